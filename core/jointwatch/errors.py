@@ -1,5 +1,8 @@
 """The one error that is the user's to mend."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from pydantic import ValidationError
 
 
@@ -10,11 +13,16 @@ class InputError(ValueError):
     """
 
 
+def message_of(problem: Mapping[str, Any]) -> str:
+    """One of pydantic's problems, without the words that it puts before a validator's own."""
+    return str(problem["msg"]).removeprefix("Value error, ")
+
+
 def explain(error: ValidationError) -> str:
     """Turn pydantic's report into one line. Values are left out, since they may be secrets."""
     problems = []
     for problem in error.errors():
         place = ".".join(str(part) for part in problem["loc"])
-        message = problem["msg"].removeprefix("Value error, ")
+        message = message_of(problem)
         problems.append(f"{place}: {message}" if place else message)
     return "; ".join(problems)

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from jointwatch.errors import InputError
+from jointwatch.errors import InputError, message_of
 from jointwatch.names import NAME_PATTERN
 
 MAX_BYTES = 4_000_000
@@ -96,7 +96,7 @@ class Document:
         problems = []
         # A misspelt key comes first, since it often explains the one that is missing.
         for found in sorted(error.errors(), key=lambda found: found["type"] != "extra_forbidden")[:3]:
-            problem = found["msg"].removeprefix("Value error, ")
+            problem = message_of(found)
             if found["type"] == "extra_forbidden":
                 key = str(found["loc"][-1])
                 close = get_close_matches(key.lower(), known, 1)

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypeVar
 from pydantic import Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from jointwatch.errors import InputError
+from jointwatch.errors import InputError, message_of
 
 _Chosen = TypeVar("_Chosen", bound="Environment")
 
@@ -24,7 +24,7 @@ class Environment(BaseSettings):
         except ValidationError as error:
             problem = error.errors()[0]
             variable = f"JOINTWATCH_{str(problem['loc'][0]).upper()}: " if problem["loc"] else ""
-            raise InputError(variable + problem["msg"].removeprefix("Value error, ")) from None
+            raise InputError(variable + message_of(problem)) from None
 
 
 class Settings(Environment):

@@ -18,7 +18,7 @@ from kafka.admin import (
 
 from jointwatch.errors import InputError
 from jointwatch.log import Cursor, LogError, Message, Trimmed, open_log
-from jointwatch.log.kafka_clients import MAX_MESSAGE_BYTES
+from jointwatch.log.base import MAX_VALUE_BYTES
 from jointwatch.log.kafka_url import KafkaUrl
 from tests.core.test_log import numbered, read_all, values
 from tests.servers.kafka import Kafka
@@ -177,9 +177,9 @@ def test_the_largest_message_passes_and_a_larger_is_refused_before_any_is_sent(k
     with open_log(kafka_url) as log:
         log.create("frames")
         with pytest.raises(InputError, match="at most"):
-            log.append("frames", [Message("a", b"first"), Message("a", bytes(MAX_MESSAGE_BYTES + 1))])
-        log.append("frames", [Message("a", bytes(MAX_MESSAGE_BYTES))])
-        assert [len(value) for value in values(read_all(log, log.starts("frames")))] == [MAX_MESSAGE_BYTES]
+            log.append("frames", [Message("a", b"first"), Message("a", bytes(MAX_VALUE_BYTES + 1))])
+        log.append("frames", [Message("a", bytes(MAX_VALUE_BYTES))])
+        assert [len(value) for value in values(read_all(log, log.starts("frames")))] == [MAX_VALUE_BYTES]
 
 
 def test_another_clients_messages_are_read_whatever_their_clock_or_key(kafka_url):

@@ -8,7 +8,6 @@ import pytest
 
 from jointwatch.frames import cut
 from jointwatch.log import HANDOVER, Message
-from jointwatch.log.kafka_clients import MAX_MESSAGE_BYTES
 from jointwatch.log.sqlite import SqliteLog
 from jointwatch.packing import pack, unpack
 from jointwatch_workflows import hosting, watch
@@ -104,10 +103,9 @@ def test_a_finding_that_nobody_could_read_fails_its_node_and_spoils_no_checkpoin
 
 
 @pytest.mark.parametrize(
-    ("place", "limit"), [({"own_pod": True}, "MAX_PARCEL_BYTES"), ({"placement": "edge"}, "MAX_MESSAGE_BYTES")]
+    ("place", "limit"), [({"own_pod": True}, "MAX_VALUE_BYTES"), ({"placement": "edge"}, "MAX_MESSAGE_BYTES")]
 )
 def test_output_too_large_for_the_log_fails_that_robot_and_not_the_stage(log, monkeypatch, place, limit):
-    assert watch.MAX_PARCEL_BYTES <= MAX_MESSAGE_BYTES
     monkeypatch.setattr(watch, limit, 100)
     (desk, _), (runner, _) = start(log, chain("peak", "over", peak=place))
     send(log, FRAMES)

@@ -18,9 +18,10 @@ from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from jointwatch.errors import explain
+from jointwatch.hosts import member_name
 from jointwatch.log import open_log
 from jointwatch.logs import configure_logging
-from jointwatch_workflows.hosting import host, member_name
+from jointwatch_workflows.hosting import host
 from jointwatch_workflows.remote import RemoteControl
 from jointwatch_workflows.runner import StageRunner
 

@@ -54,6 +54,7 @@ class RobotReport(BaseModel):
     node: Slug | None = Field(default=None, description="The one that failed.")
     data_ns: int = Field(ge=0, lt=2**63, description="The time of the newest data taken.")
     score: float | None = Field(default=None, allow_inf_nan=False)
+    ongoing: list[str] | None = Field(default=None, description="The findings that it has yet to end, if it can tell.")
 
 
 class Report(BaseModel):

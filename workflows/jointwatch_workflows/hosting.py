@@ -2,9 +2,7 @@
 
 import logging
 import os
-import secrets
 import signal
-import socket
 import threading
 import time
 import traceback
@@ -17,10 +15,6 @@ HUNG_S = 90.0
 STUCK_S = 300.0
 
 _logger = logging.getLogger(__name__)
-
-
-def member_name() -> str:
-    return f"{socket.gethostname().partition('.')[0][-50:].lstrip('-_')}-{secrets.token_hex(4)}"
 
 
 def host(runner: StageRunner, stop: threading.Event) -> None:

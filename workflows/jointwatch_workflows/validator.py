@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from jointwatch.errors import InputError
+from jointwatch.errors import InputError, message_of
 from jointwatch_operators.contract import Kind, Like, Operator
 from jointwatch_operators.registry import find_operator, operator_names
 from jointwatch_workflows.spec import Node, Workflow
@@ -77,7 +77,7 @@ def parse(document: Any) -> Workflow:
             place, node = detail["loc"], None
             if len(place) > 2 and place[0] == "nodes" and "id" in document["nodes"][place[1]]:
                 place, node = place[2:], str(document["nodes"][place[1]]["id"])
-            problems.append(Problem(node=node, field=".".join(map(str, place)) or None, message=_message(detail)))
+            problems.append(Problem(node=node, field=".".join(map(str, place)) or None, message=message_of(detail)))
         raise InvalidWorkflow(problems) from error
 
 
@@ -103,10 +103,6 @@ def require_valid(workflow: Workflow, allowed_images: Collection[str] | None = N
     return analysis
 
 
-def _message(detail: Any) -> str:
-    return str(detail["msg"]).removeprefix("Value error, ")
-
-
 def _check_node(node: Node, analysis: Analysis, allowed_images: Collection[str] | None) -> Iterator[Problem]:
     if node.id in analysis.nodes:
         yield Problem(node=node.id, field="id", message="another node has this id")
@@ -124,7 +120,8 @@ def _check_node(node: Node, analysis: Analysis, allowed_images: Collection[str] 
         operator.parameters.model_validate(node.params)
     except ValidationError as error:
         for detail in error.errors():
-            yield Problem(node=node.id, field=".".join(map(str, ("params", *detail["loc"]))), message=_message(detail))
+            place = ".".join(map(str, ("params", *detail["loc"])))
+            yield Problem(node=node.id, field=place, message=message_of(detail))
     except InputError as error:
         yield Problem(node=node.id, field="operator", message=str(error))
 

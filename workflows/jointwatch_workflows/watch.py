@@ -15,6 +15,7 @@ from jointwatch.errors import InputError
 from jointwatch.findings import Finding
 from jointwatch.frames import Frame
 from jointwatch.log import FINDINGS, FRAMES, Message
+from jointwatch.log.base import MAX_VALUE_BYTES
 from jointwatch.packing import pack, unpack
 from jointwatch.tables import SECOND, Table
 from jointwatch.uplink import MAX_MESSAGE_BYTES
@@ -28,8 +29,6 @@ Outbox = defaultdict[str, list[Message]]
 
 BASELINE_CHANNEL = "baseline"
 """Added to indicators: the id of the baseline that they were measured with."""
-MAX_PARCEL_BYTES = 20_000_000
-"""Between two stages in the cloud. Kafka refuses more, which would stop the stage for every robot."""
 
 _PARCEL_FORMAT = 1
 _RETRY_NS = 10 * SECOND
@@ -55,9 +54,9 @@ def encode_parcel(workflow: str, revision: int, parcel: Parcel) -> bytes:
 
 def decode_parcel(data: bytes) -> tuple[str, int, Parcel]:
     match unpack(data):
-        case [1, str(workflow), int(revision), str(robot), str(stream), int(epoch), int(sequence), int(end), [*walks]]:
-            if walks and all(map(_is_pass, walks)) and 0 <= end < 2**63:
-                return workflow, revision, Parcel(robot, stream, epoch, sequence, end, [Pass(*walk) for walk in walks])
+        case [form, str(workflow), int(revision), str(robot), str(stream), int(epoch), int(count), int(end), [*walks]]:
+            if form == _PARCEL_FORMAT and walks and all(map(_is_pass, walks)) and 0 <= end < 2**63:
+                return workflow, revision, Parcel(robot, stream, epoch, count, end, [Pass(*walk) for walk in walks])
     raise codec.FrameError("this is not a message from an earlier stage, or is from a newer Jointwatch")
 
 
@@ -148,7 +147,13 @@ class Watch:
         idle = self.graph.idle[:MAX_REASON]
         if (waited_s := time.monotonic() - self._fed_at) > _STARVED_S:
             idle = f"the data that its workflow reads stopped {waited_s / 60:.0f} min ago"
-        return RobotReport(state="idle" if idle else "scoring", reason=idle, data_ns=self._data_ns, score=self._score)
+        return RobotReport(
+            state="idle" if idle else "scoring",
+            reason=idle,
+            data_ns=self._data_ns,
+            score=self._score,
+            ongoing=list(self._ongoing),
+        )
 
     def _build(self, stage: Stage, context: Context, models: Mapping[str, Model]) -> Graph:
         kept = {}
@@ -205,7 +210,8 @@ class Watch:
                     for walk in parcel.passes
                 ]
                 data = encode_parcel(stage.workflow, revision, parcel._replace(passes=passes))
-                if len(data) > (limit := MAX_MESSAGE_BYTES if stage.placement == "edge" else MAX_PARCEL_BYTES):
+                # The log's own refusal would stop the stage for every robot.
+                if len(data) > (limit := MAX_MESSAGE_BYTES if stage.placement == "edge" else MAX_VALUE_BYTES):
                     raise InputError(
                         f"one frame passes {len(data):,} bytes to the next stage, and the limit is {limit:,}:"
                         " run the nodes that read this output in the same stage"

@@ -16,6 +16,9 @@ FINDINGS = "findings"
 HANDOVER = "handover"
 """What stages at the edge pass on to the rest of their workflows."""
 
+MAX_VALUE_BYTES = 20_000_000
+"""The most that every log takes in one message. It is above the largest frame, uncompressed."""
+
 
 class Message(NamedTuple):
     key: str

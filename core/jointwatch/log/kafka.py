@@ -21,7 +21,7 @@ from kafka.protocol.consumer import OffsetSpec
 
 from jointwatch.errors import InputError
 from jointwatch.log import kafka_clients as clients
-from jointwatch.log.base import Cursor, Log, LogError, Message, Record, Trimmed
+from jointwatch.log.base import MAX_VALUE_BYTES, Cursor, Log, LogError, Message, Record, Trimmed
 from jointwatch.log.kafka_url import KafkaUrl
 
 _TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
@@ -117,8 +117,8 @@ class KafkaLog(Log):
     def append(self, topic: str, messages: Sequence[Message]) -> None:
         if not messages:
             return
-        if max(len(value) for _, value in messages) > clients.MAX_MESSAGE_BYTES:
-            raise InputError(f"a message in the log holds at most {clients.MAX_MESSAGE_BYTES:,} bytes")
+        if max(len(value) for _, value in messages) > MAX_VALUE_BYTES:
+            raise InputError(f"a message in the log holds at most {MAX_VALUE_BYTES:,} bytes")
         name = self._name(topic)
         with self._reporting(), self._producer_lock:
             producer = self._producer = self._producer or clients.open_producer(self._url)

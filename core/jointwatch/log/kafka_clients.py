@@ -8,11 +8,10 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.errors import KafkaError
 from kafka.net.compat import KafkaNetClient
 
+from jointwatch.log.base import MAX_VALUE_BYTES
 from jointwatch.log.kafka_url import KafkaUrl
 
-MAX_MESSAGE_BYTES = 20_000_000
-"""Above the largest frame, uncompressed."""
-MAX_BATCH_BYTES = MAX_MESSAGE_BYTES + 10_000
+MAX_BATCH_BYTES = MAX_VALUE_BYTES + 10_000
 
 # At DEBUG the library logs its settings and every byte that it sends, passwords included. Its warnings come with
 # each connection and each busy moment, and what matters in them reaches the caller as an error.

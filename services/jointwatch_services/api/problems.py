@@ -13,7 +13,7 @@ from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from jointwatch.errors import InputError
+from jointwatch.errors import InputError, message_of
 from jointwatch.log import LogError
 from jointwatch_services.errors import Refusal
 from jointwatch_services.store import STORE_ERRORS
@@ -56,7 +56,7 @@ async def _answer(_: Request, error: Exception) -> JSONResponse:
         case RequestValidationError():
             # The values are left out, since they may be secrets.
             fields = [
-                {"field": ".".join(map(str, part["loc"])), "detail": part["msg"].removeprefix("Value error, ")}
+                {"field": ".".join(map(str, part["loc"])), "detail": message_of(part)}
                 for part in error.errors()[:_MOST_FIELDS]
             ]
             return _problem(422, "; ".join("{field}: {detail}".format(**part) for part in fields), errors=fields)

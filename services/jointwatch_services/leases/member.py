@@ -1,14 +1,13 @@
 """A thread's membership of a group."""
 
 import math
-import secrets
-import socket
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
+from jointwatch.hosts import member_name
 from jointwatch_services.leases.service import RENEW_S, release, renew
 from jointwatch_services.platform import Platform
 from jointwatch_services.running import Loop
@@ -20,7 +19,7 @@ class Member:
 
     def __init__(self, store: Store, group: str, partitions: int) -> None:
         self._store, self._group, self._partitions = store, group, partitions
-        self._name = f"{socket.gethostname()}-{secrets.token_hex(4)}"
+        self._name = member_name()
         self._fences: dict[int, int] = {}
         self._renewed = -math.inf
 

@@ -4,6 +4,7 @@ from pydantic import Field, computed_field, model_validator
 
 from jointwatch.names import Name
 from jointwatch_services.api import Body, Line, Reply, Time, TimeIn
+from jointwatch_services.store import AnyRow
 from jointwatch_services.workflows.schemas import Number
 from jointwatch_workflows.spec import Slug, Workflow
 
@@ -67,4 +68,8 @@ class Model(Reply):
     @computed_field(description="Until a person has confirmed it and it has no shortcomings.")  # type: ignore[prop-decorator]
     @property
     def provisional(self) -> bool:
-        return not self.confirmed_by or bool(self.shortcomings)
+        return is_provisional(self)
+
+
+def is_provisional(model: Model | AnyRow) -> bool:
+    return not model.confirmed_by or bool(model.shortcomings)

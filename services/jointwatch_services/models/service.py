@@ -31,10 +31,6 @@ def active_models(db: Connection, workflow: str, signature: str) -> dict[str, Ro
     return {row.robot: row for row in db.execute(_BRIEF.filter_by(workflow=workflow, signature=signature, active=True))}
 
 
-def is_provisional(model: Row[*tuple[Any, ...]]) -> bool:
-    return not model.confirmed_by or bool(model.shortcomings)
-
-
 def get_model(db: Connection, model: int) -> Model:
     if row := db.execute(select(models).filter_by(id=model)).first():
         return Model.model_validate(row)

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, select
 
-from jointwatch_services.models.service import active_models, is_provisional
+from jointwatch_services.models.schemas import is_provisional
+from jointwatch_services.models.service import active_models
 from jointwatch_services.models.tables import learners
 from jointwatch_services.robots.tables import robots
 from jointwatch_services.workflows.service import Deployed, deployed_workflows

@@ -2,10 +2,11 @@
 
 import sys
 
+from jointwatch.hosts import member_name
 from jointwatch_services.platform import Platform
 from jointwatch_services.processes import as_child
 from jointwatch_services.workflows.control import LocalControl
-from jointwatch_workflows.hosting import host, member_name
+from jointwatch_workflows.hosting import host
 from jointwatch_workflows.runner import StageRunner
 
 if __name__ == "__main__":

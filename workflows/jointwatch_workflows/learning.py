@@ -50,7 +50,8 @@ def learn(
     operators, models = plan.analysis.operators, dict(known or {})
     for name in plan.learners:
         if name not in models and operators[name].needs_torch and find_spec("torch") is None:
-            raise NodeError(name, InputError("training a network needs torch: install Jointwatch's `deep` extra"))
+            remedy = "install Jointwatch's `deep` extra or, with Helm, set `worker.training=true`"
+            raise NodeError(name, InputError(f"training a network needs torch: {remedy}"))
     lessons = [lesson for recording in recordings if (lesson := _read(recording, plan)).times]
     if not (healthy := [lesson for lesson in lessons if not lesson.faulty]):
         raise InputError(f"there is no {'healthy ' * bool(lessons)}data to learn from")

@@ -196,3 +196,14 @@ def test_a_back_test_finds_old_faults_and_raises_no_alarm(client, platform, arri
     assert (found["alarms"], round(found["seconds"]), max(found["scores"]["values"][0])) == (1, 70, 9)
     assert found["findings"][0]["start"] == format_time(START + 61 * SECOND)
     assert platform.log.read(platform.log.starts("findings")) == []
+
+
+@pytest.mark.parametrize("seconds", [10, 3_000])
+def test_a_preview_draws_no_line_across_a_gap(client, arrive, work, seconds):
+    arrive(0, seconds // 2, level=1)
+    arrive(seconds // 2 + 3, seconds, level=2)
+    series = result(client, work, "/previews", spec=spec(), output="source", range=span(0, seconds))["series"]
+    (values,) = series["values"]
+    gap = values.index(None)
+    assert (set(values[:gap]), set(values[gap + 1 :]), len(values) <= 4_000) == ({1}, {2}, True)
+    assert series["seconds"] == sorted(series["seconds"])

@@ -1,5 +1,6 @@
 """With the real default workflow, on a simulated robot."""
 
+import re
 import threading
 from functools import cache
 from itertools import count
@@ -109,6 +110,7 @@ def test_an_expected_load_is_learnt_and_a_real_fault_is_not(cell, client):
     cell.judge("friction", "real")
     cell.judge("payload", "expected")
     proposal = cell.proposals()["baseline"]
+    assert re.match(r"Also learn from \d\d s that people judged", proposal["summary"])
     test = proposal["backtest"]
     assert [(c["verdict"], c["before"], c["after"], c["learnt_from"]) for c in test["cases"]] == [
         ("real", True, True, False),

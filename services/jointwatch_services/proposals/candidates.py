@@ -12,7 +12,7 @@ from jointwatch_services.proposals.backtesting import Trial
 from jointwatch_services.proposals.schemas import Ground, ProposalKind, ProposalTest
 from jointwatch_services.proposals.spans import Span, alarmed, without
 from jointwatch_services.proposals.widening import varied_minutes
-from jointwatch_services.times import MINUTE
+from jointwatch_services.times import MINUTE, in_words
 from jointwatch_workflows.baselines import Baseline
 from jointwatch_workflows.compiler import Plan
 from jointwatch_workflows.learning import learn
@@ -93,7 +93,7 @@ def _relearn(trial: Trial, model: Model, spans: list[Span], kind: ProposalKind, 
     except InputError as error:
         return f"A new baseline could not be learnt: {error}."
     baseline = _with_sensitivity(baseline, _sensitivity(present) or 1.0)
-    amount = f"{sum(end - start for start, end in added) / MINUTE:.3g} min"
+    amount = in_words(sum(end - start for start, end in added))
     test = trial.with_recent(baseline, trial.on_verdicts(baseline, added))
     return Candidate(kind, baseline, ranges, summary.format(amount), test)
 

@@ -26,6 +26,17 @@ def format_time(ns: int) -> str:
     return f"{(_EPOCH + timedelta(seconds=seconds)).isoformat()[:19]}{digits}Z"
 
 
+def format_minute(ns: int) -> str:
+    return f"{format_time(ns)[:16].replace('T', ' ')} UTC"
+
+
+def in_words(ns: int) -> str:
+    for size, unit in ((DAY, "days"), (HOUR, "h"), (MINUTE, "min")):
+        if ns >= 2 * size:
+            return f"{ns // size} {unit}"
+    return f"{ns // SECOND} s"
+
+
 def parse_time(text: object) -> int:
     match = _RFC_3339.fullmatch(text.upper()) if isinstance(text, str) else None
     if not match:

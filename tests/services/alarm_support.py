@@ -64,7 +64,7 @@ def scoring(store, client, robots):
     if not ok(client.get("/workflows"))["items"]:
         ok(client.post("/workflows", json={"spec": chain("peak", "over").model_dump(mode="json"), "deploy": True}))
     with store.write() as db:
-        (deployed,) = deployed_workflows(db)
+        (deployed,) = deployed_workflows(db, "sample")
         words = dict.fromkeys(robots, RobotReport(state="scoring", data_ns=later(0)))
         record(db, deployed.stages[0], "test", Report(revision=deployed.generation, robots=words))
         # So that it stays fresh however slow the machine is.

@@ -18,11 +18,13 @@ from jointwatch_services.health.rules import Facts, judge
 from jointwatch_services.leases.consumer import put_aside
 from jointwatch_services.maintenance.recurrence import is_open
 from jointwatch_services.maintenance.service import work_done
+from jointwatch_services.models.service import add_model
 from jointwatch_services.running import running
 from jointwatch_services.telemetry.presence import Presence
 from jointwatch_services.telemetry.writing import prepare, store_frames
 from jointwatch_services.times import DAY, HOUR, MINUTE, format_time, parse_time
 from jointwatch_services.workflows.coverage import Coverage
+from jointwatch_workflows.baselines import Baseline
 from tests.services.alarm_support import (
     alarms,
     announced,
@@ -40,6 +42,7 @@ from tests.services.alarm_support import (
 from tests.services.support import MONDAY, both_stores, frames_of, ok
 from tests.support import eventually
 from tests.workflows.conftest import sample_operators  # noqa: F401
+from tests.workflows.samples import chain
 
 
 def fleet(client, **filters):
@@ -316,3 +319,17 @@ def test_lost_data_is_an_alarm(store, client):
     _, trimmed, spool, aside = alarms(client, cause="data_loss")
     assert "dropped frames" in trimmed["message"]
     assert (spool["size"], aside["message"].endswith("not a frame"), len(announced(client))) == (55, True, 4)
+
+
+def test_a_scored_robot_is_not_normal_while_a_second_workflow_learns_it(client, store):
+    scoring(store, client, ["r1"])
+    assert health(client)["status"] == "normal"
+    second = chain("centre", "peak", "over", name="second").model_dump(mode="json")
+    ok(client.post("/workflows", json={"spec": second, "deploy": True}))
+    ok(client.put("/workflows/sample", json={"spec": second | {"name": "sample"}, "base_revision": 1, "deploy": True}))
+    with store.write() as db:
+        add_model(db, "r1", Baseline(chain("centre", "peak", "over"), None, {}), [], "uploaded", "me", "")
+    scoring(store, client, ["r1"])
+    robot = health(client)
+    assert (robot["status"], robot["activity"], robot["fit"]) == ("check_function", "scoring", "yes")
+    assert robot["reasons"][0]["text"].startswith("Workflow second is still learning it")

@@ -13,9 +13,9 @@ from jointwatch_services.alarms import records
 from jointwatch_services.alarms.records import IS_OPEN, Record
 from jointwatch_services.alarms.tables import alarm_findings, alarms, findings
 from jointwatch_services.events.service import lock_feed
-from jointwatch_services.retention.holds import FRAMES_LOCK, hold
-from jointwatch_services.robots.service import ensure_robots
-from jointwatch_services.store import lock, upsert
+from jointwatch_services.retention.holds import hold
+from jointwatch_services.robots.service import deleted_among, ensure_robots
+from jointwatch_services.store import upsert
 from jointwatch_services.times import END_OF_TIME, HOUR, MINUTE
 
 _MARGIN_NS = MINUTE
@@ -37,8 +37,9 @@ def decode(message: Message) -> Finding:
 
 
 def receive(db: Connection, received: Sequence[Finding], now: int) -> None:
+    deleted = deleted_among(db, {finding.robot for finding in received})
+    received = [finding for finding in received if finding.robot not in deleted]
     ensure_robots(db, {finding.robot for finding in received})
-    lock(db, FRAMES_LOCK, shared=True)  # before the feed's, as ingest takes them
     lock_feed(db)
     for finding in received:
         _receive(db, finding, now)
@@ -71,7 +72,7 @@ def _receive(db: Connection, finding: Finding, now: int) -> None:
             records.begin(db, alarm, finding.start_ns, now)
         _describe(alarm, finding)
     if alarm:
-        if not (_is_raising(finding) and raising) and not _still_found(db, alarm):
+        if not (_is_raising(finding) and raising) and not still_found(db, alarm):
             alarm.cease(now)
         records.save(db, alarm, now)
     if gatherer := alarm if raising else owner:
@@ -123,7 +124,7 @@ def _describe(alarm: Record, finding: Finding) -> None:
         alarm.demand_attention()
 
 
-def _still_found(db: Connection, alarm: Record) -> bool:
+def still_found(db: Connection, alarm: Record) -> bool:
     lasting = select(findings.c.id).where(findings.c.robot == alarm.robot, findings.c.ongoing == true())
     linked = lasting.join(alarm_findings).where(alarm_findings.c.alarm == alarm.id, findings.c.level == "alarm")
     return db.scalar(linked.limit(1)) is not None

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from jointwatch.states import ProgramState, RobotMode, SafetyMode
-from jointwatch.tables import SECOND
 from jointwatch_services.alarms.causes import MEANINGS, Fit, Severity, Status, SystemCause
 from jointwatch_services.health.schemas import Activity, JointHealth, Reason
 from jointwatch_services.maintenance.schemas import Window
 from jointwatch_services.store import AnyRow
 from jointwatch_services.telemetry.presence import Presence
-from jointwatch_services.times import DAY, HOUR, MINUTE
+from jointwatch_services.times import DAY, MINUTE, in_words
 from jointwatch_services.workflows.coverage import Coverage
 
 PAUSE_NS = 10 * MINUTE
@@ -83,9 +82,8 @@ def judge(facts: Facts, now: int, silent_ns: int) -> Judgement:
             fit = "unknown"
         alarm = next((alarm.id for alarm in facts.alarms if alarm.cause == SystemCause.SILENCE and alarm.active), None)
         points.append(_Point(urgency, 0, Reason(code=activity, text=words, status=status, fit=fit, alarm=alarm)))
-    elif facts.coverage.provisional:
-        text = "Its baseline is provisional"
-        points.append(_Point(1, 0, Reason(code="provisional", text=text, status=Status.NORMAL, fit="yes")))
+    else:
+        points += _reservations(facts.coverage)
     points.sort(key=lambda point: (point.reason.status == Status.NORMAL, -point.urgency, -point.cost))
     fits = {point.reason.fit for point in points}
     joints = sorted({point.reason.joint for point in points if point.reason.joint})
@@ -102,13 +100,6 @@ def judge(facts: Facts, now: int, silent_ns: int) -> Judgement:
         unacknowledged=waiting,
         watched=activity in ("scoring", "idle", "off"),
     )
-
-
-def in_words(ns: int) -> str:
-    for size, unit in ((DAY, "days"), (HOUR, "h"), (MINUTE, "min")):
-        if ns >= 2 * size:
-            return f"{ns // size} {unit}"
-    return f"{ns // SECOND} s"
 
 
 def _activity(facts: Facts, now: int, silent_ns: int) -> tuple[Activity, str]:
@@ -166,6 +157,18 @@ def _faults(facts: Facts) -> list[_Point]:
             code="watch", text=text, status=Status.NORMAL, fit="yes", joint=finding.joint, finding=finding.id
         )
         points.append(_Point(_URGENCY[Status.NORMAL], _WATCH_COST, reason))
+    return points
+
+
+def _reservations(coverage: Coverage) -> list[_Point]:
+    """About a robot that is being scored. It is no less fit for being given another workflow."""
+    points = []
+    if coverage.awaited:
+        status, _, urgency = _ACTIVITIES["learning"]
+        points.append(_Point(urgency, 0, Reason(code="learning", text=coverage.awaited, status=status, fit="yes")))
+    if coverage.provisional:
+        text = "Its baseline is provisional"
+        points.append(_Point(1, 0, Reason(code="provisional", text=text, status=Status.NORMAL, fit="yes")))
     return points
 
 

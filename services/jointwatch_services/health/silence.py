@@ -12,7 +12,7 @@ from jointwatch_services.alarms.tables import alarms
 from jointwatch_services.events.service import lock_feed
 from jointwatch_services.health.schemas import RobotHealth
 from jointwatch_services.health.service import silent_ns
-from jointwatch_services.times import format_time
+from jointwatch_services.times import format_minute
 
 TOGETHER = 3
 """So many that each fall silent soon after the one before have a common cause."""
@@ -43,7 +43,7 @@ def watch_silence(db: Connection, fleet: Sequence[RobotHealth], now: int, listen
             raise_alarm(
                 db,
                 SystemCause.SILENCE,
-                f"No data since {_minute(seen)}",
+                f"No data since {format_minute(seen)}",
                 robot=name,
                 advice="Check its controller, its network link and its edge. If it is off on purpose, plan that.",
                 start_ns=seen,
@@ -52,10 +52,11 @@ def watch_silence(db: Connection, fleet: Sequence[RobotHealth], now: int, listen
     if together:
         on_lines = records.lines_of(db, names := [name for _, name in together]) or []
         where = f" on {', '.join(on_lines[:5])}{' and more' * (len(on_lines) > 5)}" if on_lines else ""
+        last = format_minute(together[-1][0])
         raise_alarm(
             db,
             SystemCause.SILENCE,
-            f"Robots{where} fell silent together, the last at {_minute(together[-1][0])}: {len(names)} still silent",
+            f"Robots{where} fell silent together, the last at {last}: {len(names)} still silent",
             advice="Check their power, their network and their edges. If they are off on purpose, plan that.",
             robots=names,
             start_ns=together[0][0],
@@ -70,7 +71,3 @@ def _groups(silent: Sequence[tuple[int, str]]) -> list[list[tuple[int, str]]]:
             groups.append([])
         groups[-1].append((seen, name))
     return groups
-
-
-def _minute(ns: int) -> str:
-    return f"{format_time(ns)[:16].replace('T', ' ')} UTC"

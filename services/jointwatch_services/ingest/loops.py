@@ -14,7 +14,7 @@ from jointwatch_services.ingest.service import admit
 from jointwatch_services.leases import consume, every
 from jointwatch_services.leases.consumer import put_aside
 from jointwatch_services.platform import Platform
-from jointwatch_services.robots.service import robots_of
+from jointwatch_services.robots.service import deleted_among, robots_of
 from jointwatch_services.telemetry.writing import Prepared, prepare, store_frames
 
 BATCH = 2_000
@@ -48,7 +48,8 @@ def _decode(record: Record) -> Prepared:
 
 
 def _store(db: Connection, batch: list[Prepared]) -> None:
-    if new := store_frames(db, batch):
+    deleted = deleted_among(db, {item.frame.robot for item in batch})
+    if new := store_frames(db, [item for item in batch if item.frame.robot not in deleted]):
         call_hooks("frames_stored", db, new)
     _FRAMES.inc(len(new))
     _VALUES.inc(sum(frame.table.values.size for frame in new))

@@ -65,10 +65,10 @@ def change_robot(_: Engineer, platform: ThePlatform, tags: ETags, name: Name, bo
 
 
 @router.delete("/robots/{name}", status_code=204)
-def delete_robot(_: Admin, platform: ThePlatform, name: Name) -> None:
+def delete_robot(caller: Admin, platform: ThePlatform, name: Name) -> None:
     """Removes the robot and all its data, for good. Take it out of its edge's file first, or it comes back."""
     with platform.store.write() as db:
-        assets.remove(db, robots, name)
+        service.delete_robot(db, name, caller.name)
 
 
 @router.get("/arms")

@@ -6,11 +6,16 @@ from sqlalchemy import Connection, select, update
 
 from jointwatch.arms import Arm, named_arm, read_urdf
 from jointwatch.uplink import RobotDescription
+from jointwatch_services.assets import service as assets
 from jointwatch_services.assets.tables import lines
 from jointwatch_services.errors import NotFound
+from jointwatch_services.events.schemas import TYPE_PREFIX
+from jointwatch_services.events.service import publish
+from jointwatch_services.events.tables import events
+from jointwatch_services.retention.holds import FRAMES_LOCK
 from jointwatch_services.robots.schemas import Robot, RobotChange, RobotDetail, Urdf
 from jointwatch_services.robots.tables import robots
-from jointwatch_services.store import upsert
+from jointwatch_services.store import lock, upsert
 
 ROBOTS = select(
     *(column for column in robots.c if column.name not in ("arm", "announced")),
@@ -18,6 +23,8 @@ ROBOTS = select(
     robots.c.arm["name"].as_string().label("arm_name"),
 ).select_from(robots.outerjoin(lines, robots.c.line == lines.c.name))
 """Its rows make `Robot`s."""
+
+_DELETED = "robot.deleted"
 
 
 def all_robots(db: Connection) -> list[Robot]:
@@ -33,6 +40,26 @@ def get_robot(db: Connection, name: str) -> RobotDetail:
 def ensure_robots(db: Connection, names: Iterable[str]) -> None:
     """Make those that do not exist yet."""
     upsert(db, robots, [{"name": name, "created_ns": time.time_ns()} for name in sorted(names)], update=())
+
+
+def delete_robot(db: Connection, name: str, by: str) -> None:
+    lock(db, FRAMES_LOCK)
+    assets.find(db, robots, name, locked=True)
+    publish(db, _DELETED, "deleted, with all its data", robot=name, by=by)
+    assets.remove(db, robots, name)
+
+
+def deleted_among(db: Connection, names: set[str]) -> set[str]:
+    """Those whose messages were still in the log when they were deleted. None is deleted until the commit.
+
+    A robot that is merely unknown, as after a restore, is not among them: its data is wanted.
+    """
+    lock(db, FRAMES_LOCK, shared=True)  # before the feed's, as all take them
+    if not (missing := names - set(db.scalars(select(robots.c.name).where(robots.c.name.in_(names))))):
+        return set()
+    return set(
+        db.scalars(select(events.c.robot).filter_by(type=TYPE_PREFIX + _DELETED).where(events.c.robot.in_(missing)))
+    )
 
 
 def robots_of(db: Connection, edge: str) -> set[str]:

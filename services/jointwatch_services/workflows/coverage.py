@@ -26,6 +26,8 @@ class Coverage(NamedTuple):
     provisional: bool = False
     """Whether it is scored against a baseline that is not yet to be fully trusted."""
     workflow: str = ""
+    awaited: str = ""
+    """In words, a further workflow that is still learning the robot."""
 
 
 def coverage(db: Connection, robot: str | None = None) -> dict[str, Coverage]:
@@ -33,10 +35,13 @@ def coverage(db: Connection, robot: str | None = None) -> dict[str, Coverage]:
     learning = {found.name for found in deployed_workflows(db) if found.compiled.plan and found.compiled.plan.learners}
 
     def overall(found: list[Coverage]) -> Coverage:
-        if any(one.state == "learning" for one in found):
+        awaited = ""
+        if late := next((one for one in found if one.state == "learning"), None):
             found = [one for one in found if one.workflow in learning or one.state == "failed"]
+            awaited = f"Workflow {late.workflow} is still learning it ({late.progress or 0:.0%}): {late.reason}"
         unwatched = Coverage("unwatched", "no workflow watches it")
-        return min(found, key=lambda one: (_FIRST_TO_TELL.index(one.state), one.provisional), default=unwatched)
+        first = min(found, key=lambda one: (_FIRST_TO_TELL.index(one.state), one.provisional), default=unwatched)
+        return first._replace(awaited=awaited) if awaited else first
 
     return {name: overall(found) for name, found in coverage_by_workflow(db, robot).items()}
 

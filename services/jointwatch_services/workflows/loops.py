@@ -5,6 +5,7 @@ from contextlib import suppress
 from sqlalchemy import delete, select, update
 
 from jointwatch.log import FRAMES, HANDOVER
+from jointwatch_services.alarms.abandoned import end_abandoned
 from jointwatch_services.leases import every
 from jointwatch_services.platform import Platform
 from jointwatch_services.processes import Children
@@ -12,6 +13,7 @@ from jointwatch_services.settings import Environment
 from jointwatch_services.store import STORE_ERRORS, lock, upsert
 from jointwatch_services.times import MINUTE
 from jointwatch_services.workflows import service
+from jointwatch_services.workflows.backlog import Backlog
 from jointwatch_services.workflows.tables import installed, readers, reports, workflows
 from jointwatch_workflows.templates import DEFAULT, load_workflow
 
@@ -60,7 +62,14 @@ def keep_house(platform: Platform, stop: threading.Event) -> None:
     # After a restore, or a move to another log, the stages have no place in it yet.
     with platform.open_log() as log, platform.store.write() as db:
         service.reserve_readers(db, log, [stage for found in service.deployed_workflows(db) for stage in found.stages])
-    every(15, "workflows", tidy)(platform, stop)
+    backlog = Backlog()
+
+    def look_after(platform: Platform) -> None:
+        tidy(platform)
+        end_abandoned(platform.store, time.time_ns())
+        backlog.bound(platform, time.time_ns())
+
+    every(15, "workflows", look_after)(platform, stop)
 
 
 def run_stages(platform: Platform, stop: threading.Event) -> None:

@@ -27,9 +27,9 @@ def namespace(kubernetes):
 
 @pytest.fixture
 def helm(kubernetes, namespace):
-    def helm(command, values, **options):
+    def helm(command, values, *flags, chart=CHART, **options):
         values = f"--set=image.registry=registry.example.com/team,crd.install=false,{values}".rstrip(",")
-        return kubernetes.helm(command, "jointwatch", CHART, f"--namespace={namespace}", values, **options)
+        return kubernetes.helm(command, "jointwatch", chart, f"--namespace={namespace}", values, *flags, **options)
 
     return helm
 
@@ -93,6 +93,14 @@ def test_passwords_are_random_and_outlast_upgrades_and_a_reinstall(helm, kuberne
     certificate.verify_directly_issued_by(x509.load_pem_x509_certificate(first["jointwatch-tls"]["ca.crt"]))
     names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
     assert {"robots.example.com", "jointwatch-api"} <= set(names.get_values_for_type(x509.DNSName))
+
+
+def test_the_released_chart_upgrades_to_this_one_and_keeps_its_secrets(helm, kubernetes, namespace):
+    """Kubernetes refuses some changes, such as to a selector or a volume claim."""
+    helm("install", TRIAL, chart=ROOT / "tests" / "stored" / "jointwatch-0.1.0.tgz")
+    before = secrets_in(kubernetes, namespace)
+    helm("upgrade", "image.tag=next", "--reset-then-reuse-values")
+    assert secrets_in(kubernetes, namespace) == before
 
 
 @pytest.mark.parametrize(

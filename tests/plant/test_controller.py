@@ -299,6 +299,17 @@ def test_drift_is_repaired(client, release, reconcile):
         assert {stage: found["spec"] for stage, found in release.deployments().items()} == wanted
 
 
+def test_a_rollout_restart_is_not_undone(client, release, reconcile):
+    """If it were, the old pods would stay, with a password that has been changed."""
+    deploy(client)
+    reconcile()
+    before = release.deployments()["near"]
+    release.kubectl("rollout", "restart", f"deployment/{before['metadata']['name']}")
+    restarted = release.deployments()["near"]["spec"]
+    reconcile()
+    assert release.deployments()["near"]["spec"] == restarted != before["spec"]
+
+
 @pytest.mark.parametrize("loss", ["secret", "token"])
 def test_a_lost_token_is_replaced_and_the_pods_restarted(client, release, reconcile, store, loss):
     deploy(client)

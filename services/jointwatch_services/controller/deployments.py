@@ -13,6 +13,8 @@ from jointwatch_workflows.documents import API_VERSION, KIND
 
 WORKFLOW_LABEL, STAGE_LABEL = f"{GROUP}/workflow", f"{GROUP}/stage"
 
+_RESTARTED = "kubectl.kubernetes.io/restartedAt"
+
 
 class Deployments:
     def __init__(self, store: Store, namespace: Namespace) -> None:
@@ -29,6 +31,9 @@ class Deployments:
             wanted = _deployment(resource, stage, template, token_id)
             name = wanted["metadata"]["name"]
             deployment = existing.pop(name, None)
+            # `kubectl rollout restart` is no drift: undoing it would keep the old pods.
+            if deployment and (restarted := _pod_annotations(deployment).get(_RESTARTED)):
+                _pod_annotations(wanted)[_RESTARTED] = restarted
             if deployment is None or self._written.get(name) != _state(wanted, deployment):
                 deployment = self._namespace.put(wanted, deployment)
                 self._written[name] = _state(wanted, deployment)
@@ -64,6 +69,11 @@ class Deployments:
 def workflow_of(deployment: Object) -> str | None:
     name: str | None = deployment["metadata"].get("labels", {}).get(WORKFLOW_LABEL)
     return name
+
+
+def _pod_annotations(deployment: Object) -> Object:
+    annotations: Object = deployment["spec"]["template"]["metadata"].get("annotations", {})
+    return annotations
 
 
 def _state(wanted: Object, deployment: Object) -> object:

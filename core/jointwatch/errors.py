@@ -26,3 +26,8 @@ def explain(error: ValidationError) -> str:
         message = message_of(problem)
         problems.append(f"{place}: {message}" if place else message)
     return "; ".join(problems)
+
+
+def printable_line(text: str, limit: int) -> str:
+    """Text from outside, made safe to store and show: one line of at most so many characters."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * limit]).split())[:limit]

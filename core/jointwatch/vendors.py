@@ -188,11 +188,6 @@ def map_names(names: Sequence[str], units: Mapping[str, str] | None = None) -> l
     return [signals.get(name) or _foreign(name, units, name in matches) for name in names]
 
 
-def array_channels(name: str, length: int) -> tuple[str, ...]:
-    """The channels of an array such as RTDE's `actual_q`. One that is not ours gives `name_0`, `name_1`..."""
-    return tuple(signal.channel for signal in map_names([f"{name}_{index}" for index in range(length)]))
-
-
 def _number_named_joints(names: Sequence[str]) -> dict[str, str]:
     """`Elbow current` becomes `j3 current`, in a source that has all six of the teach pendant's names."""
     if len({match.lastindex for name in names if (match := _PENDANT_JOINTS.search(name))}) < len(UR_JOINTS):

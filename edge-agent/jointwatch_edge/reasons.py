@@ -6,7 +6,7 @@ import socket
 
 from pydantic import ValidationError
 
-from jointwatch.errors import InputError, explain
+from jointwatch.errors import InputError, explain, printable_line
 from jointwatch.uplink import MAX_TEXT
 
 logger = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ class SourceError(Exception):
 
 
 def one_line(text: str) -> str:
-    return " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * MAX_TEXT]).split())[:MAX_TEXT]
+    return printable_line(text, MAX_TEXT)
 
 
 def reason_for(error: BaseException) -> str:

@@ -36,9 +36,5 @@ class Stale(Refusal):
     status = 412
 
 
-class TooLarge(Refusal):
-    status = 413
-
-
 class TooOften(Refusal):
     status = 429

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from jointwatch.errors import InputError
-from jointwatch.vendors import UR_JOINTS, arm_joints, array_channels, conversion, map_names
+from jointwatch.vendors import UR_JOINTS, arm_joints, conversion, map_names
 
 
 def channels(names, **units):
@@ -58,6 +58,9 @@ def test_the_better_of_two_names_wins_and_the_other_keeps_its_own():
 
 
 def test_arrays_expand_to_channels():
+    def array_channels(name, length):
+        return tuple(channels([f"{name}_{index}" for index in range(length)]))
+
     assert array_channels("joint_temperatures", 2) == ("temperature.1", "temperature.2")
     assert array_channels("payload_cog", 3) == ("payload_centre.x", "payload_centre.y", "payload_centre.z")
     assert array_channels("actual_TCP_force", 2) == ("actual_TCP_force_0", "actual_TCP_force_1")

@@ -10,6 +10,7 @@ from typing import Any
 from prometheus_client import Counter
 from sqlalchemy import Connection, Select, insert, select, update
 
+from jointwatch.errors import printable_line
 from jointwatch.tables import SECOND
 from jointwatch_services.alarms.causes import Severity
 from jointwatch_services.events import service as feed
@@ -132,7 +133,7 @@ def _destination(target: AnyRow, public_url: str) -> Destination:
 def _record(platform: Platform, delivery: AnyRow, outcome: str | Exception) -> bool:
     """Returns whether the target is still there and enabled."""
     now, succeeded = time.time_ns(), isinstance(outcome, str)
-    answer = "".join(character if character.isprintable() else " " for character in str(outcome)[:300])
+    answer = printable_line(str(outcome), 300)
     _ATTEMPTS.labels("delivered" if succeeded else type(outcome).__name__.lower()).inc()
     own, its_target = deliveries.c.id == delivery.id, targets.c.id == delivery.target
     with platform.store.write() as db:

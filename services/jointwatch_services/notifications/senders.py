@@ -13,7 +13,7 @@ from email.message import EmailMessage
 from email.utils import formatdate
 from ipaddress import IPv4Address, IPv6Address
 
-from jointwatch.errors import InputError
+from jointwatch.errors import InputError, printable_line
 from jointwatch.tables import SECOND
 from jointwatch_services.events.schemas import MEDIA_TYPE, TYPE_PREFIX, Event
 from jointwatch_services.notifications.addresses import Endpoint, tls_for
@@ -182,7 +182,7 @@ class _Email(_Sender):
 
 def _as_header(text: str) -> str:
     """One line. `=?` is broken up because the mail library would decode what follows, line breaks included."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split()).replace("=?", "= ?")[:200]
+    return printable_line(text, 200).replace("=?", "= ?")[:200]
 
 
 class _Mqtt(_Sender):

@@ -202,7 +202,7 @@ def test_hours_travel_and_days_make_services_due_until_they_are_logged(platform,
     ok(client.post("/robots", json={"name": "other", "arm": "ur20"}))
     live(platform, np.zeros(20))
     for interval in (
-        {"task": "Grease", "arm": "ur5e", "running_hours": 18},
+        {"task": "Grease", "arm": "UR5e", "running_hours": 18},
         {"task": "Belt", "robot": "r1", "joint": 1, "travel": 2_100},
         {"task": "Inspection", "days": 365, "running_hours": 30},
     ):

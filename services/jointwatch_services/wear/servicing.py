@@ -1,6 +1,6 @@
 """Running hours, travel and days against service intervals."""
 
-from sqlalchemy import ColumnElement, Connection, or_, select
+from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from jointwatch_services.maintenance.service import work_done
 from jointwatch_services.robots.tables import robots
@@ -13,7 +13,7 @@ from jointwatch_services.wear.tables import intervals
 ARM_NAME = robots.c.arm["name"].as_string()
 COVERS: ColumnElement[bool] = or_(
     intervals.c.robot == robots.c.name,
-    intervals.c.arm == ARM_NAME,
+    func.lower(intervals.c.arm) == func.lower(ARM_NAME),
     intervals.c.robot.is_(None) & intervals.c.arm.is_(None),
 )
 

@@ -4,14 +4,14 @@ import { api, type Schemas } from "../api";
 import { useCan } from "../shell/session";
 import { useChoices } from "../ui/address";
 import { openDialog } from "../ui/dialogs";
-import { count, formatValue } from "../ui/format";
+import { formatValue } from "../ui/format";
 import { Panel } from "../ui/Page";
 import { Rows } from "../ui/Rows";
 import { Empty, Loaded } from "../ui/states";
 import { Status } from "../ui/Status";
 import { Limits } from "./Limits";
 import { Trend } from "./Trend";
-import { soonestFirst, STATES, timeLeft } from "./words";
+import { compared, soonestFirst, STATES, timeLeft } from "./words";
 
 type Wear = Schemas["RobotWear"];
 
@@ -67,9 +67,7 @@ function Joints({ wear }: { wear: Wear }) {
                 </Table.Td>
                 <Table.Td>{index !== null && `${Math.round(index)}%`}</Table.Td>
                 <Table.Td>{timeLeft(forecast)}</Table.Td>
-                <Table.Td data-main>
-                  {like?.index != null && `Their median is ${Math.round(like.index)}% (${count(like.robots, "robot")})`}
-                </Table.Td>
+                <Table.Td data-main>{like && compared(like)}</Table.Td>
                 <Table.Td>{formatValue(hours, "h")}</Table.Td>
                 <Table.Td>{formatValue(travel, "rad")}</Table.Td>
               </Table.Tr>

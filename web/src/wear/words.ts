@@ -7,6 +7,7 @@ import {
 } from "@tabler/icons-react";
 
 import type { Schemas } from "../api";
+import { count } from "../ui/format";
 import type { Look } from "../ui/Status";
 
 export const STATES: Record<Schemas["JointWear"]["state"], Look> = {
@@ -25,7 +26,17 @@ export type Measure = keyof typeof MEASURES;
 export function timeLeft(forecast: Schemas["Forecast"] | null): string {
   if (!forecast) return "";
   const { days_left: left, earliest_days: earliest, latest_days: latest } = forecast;
-  return `${Math.round(left)} days (${Math.round(earliest)} ${latest === null ? "or more" : `to ${Math.round(latest)}`})`;
+  return `${count(Math.round(left), "day")} (${Math.round(earliest)} ${latest === null ? "or more" : `to ${Math.round(latest)}`})`;
+}
+
+/** "Friction 18% above theirs; their index is 96% (3 robots)" */
+export function compared({ robots, index, friction_ratio: ratio }: Schemas["LikeRobots"]): string {
+  const more = Math.round(100 * ((ratio ?? 1) - 1));
+  const facts = [
+    ratio !== null && `Friction ${more ? `${Math.abs(more)}% ${more > 0 ? "above" : "below"}` : "like"} theirs`,
+    index !== null && `${ratio === null ? "Their" : "their"} index is ${Math.round(index)}%`,
+  ].filter(Boolean);
+  return facts.length ? `${facts.join("; ")} (${count(robots, "robot")})` : "";
 }
 
 type Standing = Pick<Schemas["JointWear"], "state" | "forecast" | "index">;

@@ -13,10 +13,9 @@ block, column after column: they are rounded alike, so that is both smaller and 
 import re
 import struct
 import zlib
-from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,8 +66,9 @@ def encode(frame: Frame) -> bytes:
     _check_times(table.times, header)
     texts = [frame.robot.encode(), frame.stream.encode(), gap.encode(), _pack_names(table.channels)]
     parts = [_HEADER.pack(*header[2:7], *map(len, texts)), *texts]
-    columns = np.ascontiguousarray(table.values.T, dtype=np.float64)
-    for block in _blocks(np.ascontiguousarray(table.times, dtype=np.int64), columns, table.channels):
+    values = np.ascontiguousarray(table.values.T, dtype=np.float64).ravel()
+    times = np.ascontiguousarray(table.times, dtype=np.int64)
+    for block in (times, *(values[run] for run in _runs(table.channels, len(table)))):
         packed = standalone.simple_compress(block, _CONFIG)
         parts += (_LENGTH.pack(len(packed)), packed)
     body = b"".join(parts)
@@ -81,10 +81,15 @@ def peek(data: bytes) -> Header:
 
 
 def decode(data: bytes) -> Frame:
+    header, table = decode_parts(data)
+    return Frame(*header[:4], table, header.gap)
+
+
+def decode_parts(data: bytes) -> tuple[Header, Table]:
     header, at = _read_header(data)
-    times = np.empty(header.rows, dtype=np.int64)
-    columns = np.empty((len(header.channels), header.rows))
-    for block in _blocks(times, columns, header.channels):
+    rows, channels = header.rows, header.channels
+    times, values = np.empty(rows, np.int64), np.empty(rows * len(channels))
+    for block in (times, *[values[run] for run in _runs(channels, rows)]):
         try:
             (length,) = _LENGTH.unpack_from(data, at)
             at += _LENGTH.size + length
@@ -96,7 +101,7 @@ def decode(data: bytes) -> Frame:
     if at != len(data):
         raise FrameError("the frame is not as long as its header says")
     _check_times(times, header)
-    return Frame(*header[:4], Table(times, header.channels, columns.T), header.gap)
+    return header, Table(times, channels, values.reshape(-1, rows).T)
 
 
 def _read_header(data: bytes) -> tuple[Header, int]:
@@ -138,7 +143,7 @@ def _check(header: Header) -> None:
 
 
 def _check_times(times: NDArray[np.int64], header: Header) -> None:
-    if (times[0], times[-1]) != (header.start_ns, header.end_ns) or not (times[1:] > times[:-1]).all():
+    if times.item(0) != header.start_ns or times.item(-1) != header.end_ns or np.count_nonzero(times[1:] <= times[:-1]):
         raise FrameError("a frame's times must rise strictly")
 
 
@@ -169,17 +174,12 @@ def _unpack_names(packed: bytes) -> tuple[str, ...]:
     return channels
 
 
-def _blocks(times: NDArray[Any], columns: NDArray[Any], channels: tuple[str, ...]) -> Iterator[NDArray[Any]]:
-    yield times
-    for run in _runs(channels):
-        yield columns[run].reshape(-1)
-
-
 @lru_cache(maxsize=256)
-def _runs(channels: tuple[str, ...]) -> list[slice]:
+def _runs(channels: tuple[str, ...], rows: int) -> list[slice]:
+    """Where each block lies among the values, laid out column after column."""
     runs, first = [], 0
     for _, names in groupby(channels, key=lambda name: name.partition(".")[0]):
-        last = first + len(list(names))
+        last = first + rows * len(list(names))
         runs.append(slice(first, last))
         first = last
     return runs

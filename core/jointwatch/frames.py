@@ -32,11 +32,11 @@ class Frame:
 
     @property
     def start_ns(self) -> int:
-        return int(self.table.times[0])
+        return self.table.times.item(0)
 
     @property
     def end_ns(self) -> int:
-        return int(self.table.times[-1])
+        return self.table.times.item(-1)
 
 
 def cut(table: Table, robot: str, stream: str, epoch: int, seconds: float = 1.0) -> Iterator[Frame]:

@@ -8,7 +8,7 @@ A domain is a sub-package with some of these files:
     endpoints.py   `router`, served under /api/v1
     loops.py       `LOOPS`, by name; those named in `NOT_SERVED` run only under `jointwatch service`
     hooks.py       functions that other domains call by name, within their own transaction:
-                   `frames_stored(db, frames)` for frames from an edge or a push that were new to the store
+                   `frames_stored(db, stored)` for `Prepared` frames from an edge or a push that were new to the store
                    `messages_lost(db, reader, cursor)` when the log dropped messages before they were read
                    `work_logged(db, robot)` when its maintenance log has changed
 """

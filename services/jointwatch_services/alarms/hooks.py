@@ -3,17 +3,17 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from jointwatch.frames import Frame
 from jointwatch.log import Cursor
 from jointwatch_services.alarms import stops
 from jointwatch_services.alarms.causes import SystemCause
 from jointwatch_services.alarms.system import raise_alarm
+from jointwatch_services.telemetry.writing import Prepared
 
 
-def frames_stored(db: Connection, frames: Sequence[Frame]) -> None:
-    for frame in frames:
-        if stops.CHANNEL in frame.table.channels:
-            stops.count_stops(db, frame, time.time_ns())
+def frames_stored(db: Connection, stored: Sequence[Prepared]) -> None:
+    for item in stored:
+        if item.states and stops.CHANNEL in item.states.channels:
+            stops.count_stops(db, item.header, item.states, time.time_ns())
 
 
 def messages_lost(db: Connection, reader: str, cursor: Cursor) -> None:

@@ -3,8 +3,9 @@
 import numpy as np
 from sqlalchemy import Connection, delete, select, update
 
-from jointwatch.frames import Frame
+from jointwatch.codec import Header
 from jointwatch.states import SafetyMode
+from jointwatch.tables import Table
 from jointwatch_services.alarms import records
 from jointwatch_services.alarms.causes import SystemCause
 from jointwatch_services.alarms.system import end_alarms, raise_alarm
@@ -21,13 +22,13 @@ WITHIN_NS = HOUR
 CHANNEL = "safety_mode"
 
 
-def count_stops(db: Connection, frame: Frame, now: int) -> None:
-    modes = frame.table.column(CHANNEL)
+def count_stops(db: Connection, frame: Header, states: Table, now: int) -> None:
+    modes = states.column(CHANNEL)
     if not (modes == SafetyMode.PROTECTIVE_STOP).any():
         return
     known = ~np.isnan(modes)
     stopped = modes[known] == SafetyMode.PROTECTIVE_STOP
-    onsets = frame.table.times[known][stopped & ~np.r_[False, stopped[:-1]]].tolist()
+    onsets = states.times[known][stopped & ~np.r_[False, stopped[:-1]]].tolist()
     own = stops.c.robot == frame.robot
     last = db.execute(select(stops).where(own).order_by(stops.c.start_ns.desc()).limit(1)).first()
     if last and stopped[0] and last.lasting_in is not None and frame.sequence in (0, last.lasting_in + 1):

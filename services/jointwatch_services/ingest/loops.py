@@ -34,25 +34,30 @@ def ingest(platform: Platform, stop: threading.Event) -> None:
         _decode,
         _store,
         then=platform.live.publish,
-        size=lambda item: item.frame.table.values.nbytes,
+        size=lambda item: 8 * _values(item),
         limit=BATCH,
-        pause_s=0.25,
+        pause_s=0.35,
+        commit_every_s=2,
     )
 
 
 def _decode(record: Record) -> Prepared:
     item = prepare(record.value)
-    if item.frame.robot != record.key:
-        raise FrameError(f"a frame of {item.frame.robot} was sent under another key")
+    if item.header.robot != record.key:
+        raise FrameError(f"a frame of {item.header.robot} was sent under another key")
     return item
 
 
+def _values(item: Prepared) -> int:
+    return item.header.rows * len(item.header.channels)
+
+
 def _store(db: Connection, batch: list[Prepared]) -> None:
-    deleted = deleted_among(db, {item.frame.robot for item in batch})
-    if new := store_frames(db, [item for item in batch if item.frame.robot not in deleted]):
+    deleted = deleted_among(db, {item.header.robot for item in batch})
+    if new := store_frames(db, [item for item in batch if item.header.robot not in deleted]):
         call_hooks("frames_stored", db, new)
     _FRAMES.inc(len(new))
-    _VALUES.inc(sum(frame.table.values.size for frame in new))
+    _VALUES.inc(sum(map(_values, new)))
 
 
 def relay(platform: Platform, stop: threading.Event) -> None:

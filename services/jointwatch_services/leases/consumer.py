@@ -43,20 +43,25 @@ def consume(
     size: Callable[[_Item], int] = lambda item: 0,
     limit: int = 500,
     pause_s: float = 0.0,
+    commit_every_s: float = 0.0,
 ) -> None:
     """The body of a loop, which the replicas named `reader` share by partition.
 
     A record whose `decode` raises `InputError` is set aside. `handle` gets the rest within one transaction,
     and must be idempotent: after any error the loop starts again from the committed position, for ever.
     `then` follows the commit. `size` gives an item's bytes, where decoding makes it much larger. `pause_s`
-    lets a batch gather, unless the last one was full. `topic` may be a function that lists changing topics.
+    lets a batch gather, unless the last one was full. While records keep coming, the position is committed only
+    every `commit_every_s`. `topic` may be a function that lists changing topics.
     """
     with platform.open_log() as log, Member(platform.store, reader, log.partitions) as member:
         held: dict[int, int] = {}
         topics: Sequence[str] = ()
         positions: dict[Cursor, int] = {}
+        uncommitted, commit_due = False, 0.0
         while not stop.is_set():
             if (work := (member.fences(), topic() if callable(topic) else [topic])) != (held, topics):
+                if uncommitted:
+                    log.commit(reader, positions)
                 held, topics = work
                 positions = _resume(log, reader, topics, list(held))
             try:
@@ -67,8 +72,7 @@ def consume(
                 log.commit(reader, positions)
                 continue
             _LAG.labels(reader).set(max(0, time.time_ns() - records[0].appended_ns) / SECOND if records else 0)
-            if not records:
-                continue
+            commit_now = not records or time.monotonic() >= commit_due
             for items, refused in _batches(records, decode, size):
                 with platform.store.write() as db:
                     check_fences(db, reader, held)
@@ -76,11 +80,17 @@ def consume(
                     if items:
                         handle(db, items)
                 then(items)
+                commit_now |= bool(refused)  # or an error would have them set aside twice
             positions |= {record.cursor: record.offset + 1 for record in records}
-            log.commit(reader, positions)
+            uncommitted |= bool(records)
+            if uncommitted and commit_now:
+                log.commit(reader, positions)
+                uncommitted, commit_due = False, time.monotonic() + commit_every_s
             _READ.labels(reader).inc(len(records))
-            if len(records) < limit:
+            if 0 < len(records) < limit:
                 stop.wait(pause_s)
+        if uncommitted:
+            log.commit(reader, positions)
 
 
 def put_aside(db: Connection, reader: str, refused: Sequence[tuple[str, bytes, str]]) -> None:

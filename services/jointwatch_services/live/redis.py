@@ -35,13 +35,14 @@ class RedisLive(Live):
     def publish(self, stored: Sequence[Prepared]) -> None:
         if not stored:
             return
+        newest = {f"{item.header.robot}/{item.header.stream}": item.data for item in stored}
         try:
             watched = {name.decode() for name in self._redis.pubsub_channels(f"{self._prefix}*")}
             batch = self._redis.pipeline(transaction=False)
-            batch.hset(f"{self._prefix}newest", mapping={f"{f.robot}/{f.stream}": data for f, data, _ in stored})
-            for frame, data, _ in stored:
-                if (channel := self._prefix + frame.robot) in watched:
-                    batch.publish(channel, data)
+            batch.hset(f"{self._prefix}newest", mapping=newest)
+            for item in stored:
+                if (channel := self._prefix + item.header.robot) in watched:
+                    batch.publish(channel, item.data)
             batch.execute()
             self._away = False
         except redis.RedisError as error:

@@ -15,7 +15,7 @@ from jointwatch_services.events.tables import events
 from jointwatch_services.retention.holds import FRAMES_LOCK
 from jointwatch_services.robots.schemas import Robot, RobotChange, RobotDetail, Urdf
 from jointwatch_services.robots.tables import robots
-from jointwatch_services.store import lock, upsert
+from jointwatch_services.store import among, lock, upsert
 
 ROBOTS = select(
     *(column for column in robots.c if column.name not in ("arm", "announced")),
@@ -55,7 +55,8 @@ def deleted_among(db: Connection, names: set[str]) -> set[str]:
     A robot that is merely unknown, as after a restore, is not among them: its data is wanted.
     """
     lock(db, FRAMES_LOCK, shared=True)  # before the feed's, as all take them
-    if not (missing := names - set(db.scalars(select(robots.c.name).where(robots.c.name.in_(names))))):
+    known = db.scalars(select(robots.c.name).where(among(robots.c.name, "names")), {"names": list(names)}).all()
+    if not (missing := names.difference(known)):
         return set()
     return set(
         db.scalars(select(events.c.robot).filter_by(type=TYPE_PREFIX + _DELETED).where(events.c.robot.in_(missing)))

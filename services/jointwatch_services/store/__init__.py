@@ -1,6 +1,7 @@
 """The store: SQLAlchemy Core over SQLite, PostgreSQL or TimescaleDB."""
 
 from jointwatch_services.store.engine import STORE_ERRORS, Store, is_postgres, lock
+from jointwatch_services.store.lists import among
 from jointwatch_services.store.schema import AnyRow, Nanoseconds, metadata, serial_id
 from jointwatch_services.store.upserts import insert, upsert, write_rows
 
@@ -9,6 +10,7 @@ __all__ = [
     "AnyRow",
     "Nanoseconds",
     "Store",
+    "among",
     "insert",
     "is_postgres",
     "lock",

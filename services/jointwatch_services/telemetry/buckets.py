@@ -78,16 +78,15 @@ def combine(parts: Sequence[Buckets], step: int, channels: tuple[str, ...]) -> B
 
 def pack(table: Table) -> bytes:
     """A frame's summary."""
-    values, head = table.values, _head(table.channels)
-    minute = int(table.times[0]) // MINUTE * MINUTE
-    if table.times[-1] < minute + MINUTE:
-        extremes = np.empty((3, len(table.channels)))
-        np.minimum.reduce(values, 0, out=extremes[0])
-        np.maximum.reduce(values, 0, out=extremes[1])
-        if np.vdot(extremes[:2], extremes[:2]) < LARGEST**2:  # nearly every frame: one minute, and nothing bad
-            np.add.reduce(values, 0, out=extremes[2])
-            counts = len(values).to_bytes(4, "little") * len(table.channels)
-            return b"".join((head, _MINUTE.pack(minute), extremes.tobytes(), counts))
+    head, minute = _head(table.channels), table.times.item(0) // MINUTE * MINUTE
+    if table.times.item(-1) < minute + MINUTE:
+        values = table.values.astype(np.float64, copy=False).ravel("F")
+        firsts, counts = _columns(*table.values.shape)
+        lowest, highest = np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts)
+        # Nearly every frame lies in one minute and holds nothing bad.
+        if np.vdot(lowest, lowest) < LARGEST**2 and np.vdot(highest, highest) < LARGEST**2:
+            sums = np.add.reduceat(values, firsts)
+            return b"".join((head, _MINUTE.pack(minute), lowest.tobytes(), highest.tobytes(), sums.tobytes(), counts))
     buckets = summarise(table, MINUTE)
     records = np.empty(len(buckets.times), _record(len(table.channels)))
     records["minute"] = buckets.times
@@ -138,6 +137,12 @@ def _reduce(buckets: Buckets, step: int) -> Buckets:
 @lru_cache(maxsize=1024)
 def _head(channels: tuple[str, ...]) -> bytes:
     return _HEAD.pack(VERSION, layout_id(channels))
+
+
+@lru_cache(maxsize=1024)
+def _columns(rows: int, channels: int) -> tuple[Times, bytes]:
+    """Where each column begins, and the packed counts if all its values are good."""
+    return np.arange(channels) * rows, rows.to_bytes(4, "little") * channels
 
 
 @lru_cache(maxsize=1024)

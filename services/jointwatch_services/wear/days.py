@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection, delete, func, insert, select
 
-from jointwatch.frames import Frame
+from jointwatch.codec import Header
 from jointwatch.tables import Floats, Times
 from jointwatch_services.store import Store, upsert
 from jointwatch_services.telemetry.presence import DERIVED_SUFFIX
@@ -56,11 +56,11 @@ def day_of(ns: int) -> int:
     return ns // DAY * DAY
 
 
-def mark_stale(db: Connection, frames: Sequence[Frame], now: int) -> None:
+def mark_stale(db: Connection, frames: Sequence[Header], now: int) -> None:
     touched = {
         (frame.robot, day_of(ns))
         for frame in frames
-        if frame.stream.endswith(DERIVED_SUFFIX) and RUNNING in frame.table.channels
+        if frame.stream.endswith(DERIVED_SUFFIX) and RUNNING in frame.channels
         for ns in (frame.start_ns, frame.end_ns)
     }
     if touched:

@@ -333,3 +333,11 @@ def test_a_scored_robot_is_not_normal_while_a_second_workflow_learns_it(client, 
     robot = health(client)
     assert (robot["status"], robot["activity"], robot["fit"]) == ("check_function", "scoring", "yes")
     assert robot["reasons"][0]["text"].startswith("Workflow second is still learning it")
+
+
+def test_a_silence_alarm_lasts_until_the_robot_is_back(store, client, tick):
+    heard(store, ["r1"], -300, base=tick.base)
+    tick(*range(-100, 200, 25))
+    tick(200, alive=["r1"])
+    (alarm,) = alarms(client)
+    assert (alarm["active"], parse_time(alarm["end"]) - parse_time(alarm["start"])) == (False, 500 * SECOND)

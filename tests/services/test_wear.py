@@ -253,3 +253,27 @@ def test_the_demos_worn_robot_has_a_trend_and_no_alarm(platform, store, client):
     assert (joints[1]["state"], alarms(client)) == ("wearing", [])
     assert joints[1]["forecast"]["earliest_days"] > 35, "well clear of a warning"
     assert not feed_past(platform)
+
+
+def test_a_wear_alarm_has_a_size_and_is_announced_again_at_the_limit(platform, store, client):
+    confirm(store, len(FAST) + 3)
+    ingest(store, measured(FAST, ago=len(FAST) + 3))
+    catch_up(platform, later(0))
+    (alarm,) = alarms(client)
+    assert (alarm["size"], alarm["unit"]) == (pytest.approx(22.4, abs=1), "%")
+    ok(client.post("/alarms/1/acknowledge"))
+    ingest(store, measured([31, 32, 33]))
+    for hours_later in (0, 1):
+        catch_up(platform, later(hours_later * 3600))
+    (alarm,) = alarms(client)
+    assert (alarm["state"], "has reached" in alarm["message"]) == ("unacknowledged", True)
+    assert announced(client) == ["alarm.raised"] * 2
+
+
+def test_a_repaired_joint_is_not_compared_by_its_worn_friction(platform, client):
+    for robot, rises in (("r1", FAST), ("r2", np.zeros(12))):
+        ok(client.post("/robots", json={"name": robot, "arm": "ur5e"}))
+        live(platform, rises, robot)
+    assert wear(client)["joints"][1]["like_robots"]["friction_ratio"] > 1.2
+    log(client, "repair", joint=2)
+    assert [bool(joint["like_robots"]["friction_ratio"]) for joint in wear(client)["joints"]] == [True, False]

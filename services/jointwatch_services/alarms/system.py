@@ -24,22 +24,24 @@ def raise_alarm(
     size: float | None = None,
     unit: str | None = None,
     robots: Sequence[str] = (),
+    worse: bool = False,
     start_ns: int | None = None,
     now: int | None = None,
 ) -> None:
     """Say that a condition holds, as often as you like: it stays one alarm until `clear_alarm`.
 
     `source` tells apart conditions with the same robot, cause and joint, such as two service tasks. `robots` are
-    those concerned where there is no one robot; one that joins them is news. Lost data needs no clearing.
+    those concerned where there is no one robot; one that joins them is news, and so is a condition that has become
+    `worse`. Lost data needs no clearing.
     """
     now = now or time.time_ns()
     start_ns = start_ns or now
     lock_feed(db)
     key = records.key_of(robot, cause, joint, source)
     alarm = records.newest(db, alarms.c.key == key)
-    joined = alarm is not None and not set(robots) <= set(alarm.robots)
+    news = alarm is not None and (worse or not set(robots) <= set(alarm.robots))
     if alarm and alarm.closed_ns is not None:
-        if alarm.present and not joined and now < alarm.closed_ns + alarm.grace_ns:
+        if alarm.present and not news and now < alarm.closed_ns + alarm.grace_ns:
             return
         alarm.cease(now)
         records.save(db, alarm, now)
@@ -47,8 +49,8 @@ def raise_alarm(
     alarm = alarm or Record(
         key=key, robot=robot, cause=cause, joint=joint, start_ns=start_ns, end_ns=now, raised_ns=now
     )
-    if joined or not alarm.present:
-        records.begin(db, alarm, start_ns, now, distinct=joined)
+    if news or not alarm.present:
+        records.begin(db, alarm, start_ns, now, distinct=news)
     alarm.message, alarm.advice, alarm.size, alarm.unit = message, advice, size, unit
     alarm.robots, alarm.end_ns = sorted(robots), now
     if alarm.meaning.distinct:
@@ -74,5 +76,7 @@ def clear_alarm(
 
 def end_alarms(db: Connection, ended: Sequence[Record], now: int) -> None:
     for alarm in ended:
+        if alarm.cause != SystemCause.PROTECTIVE_STOPS:  # which were over with the last of them
+            alarm.end_ns = max(alarm.end_ns, now)
         alarm.cease(now)
         records.save(db, alarm, now)

@@ -56,6 +56,13 @@ class Assessment:
         return MEASURES[int(np.nan_to_num(self.levels).argmax())]
 
     @property
+    def rise(self) -> tuple[float, str]:
+        """Of the measure that a warning speaks of, lately, with its unit."""
+        at_limit = np.nan_to_num(self.levels).max() >= 1
+        which = MEASURES.index(self.trend.forecast.measure if self.trend and not at_limit else self.worst)
+        return float(f"{self.levels[which] * self.limits[which]:.3g}"), UNITS[which]
+
+    @property
     def blind(self) -> bool:
         return self.unmeasured >= _BLIND_DAYS
 

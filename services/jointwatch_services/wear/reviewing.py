@@ -52,6 +52,7 @@ def review(db: Connection, name: str, now: int) -> None:
     days, origin_ns = load_days(db, name), origin_of(db, name)
     joints, services = assess_joints(db, days, origin_ns, now), due_services(db, robot, days, now)
     upsert(db, wear_robots, {"robot": name, "origin_ns": origin_ns, "reviewed_ns": now})
+    near = db.scalars(select(joint_standings.c.joint).filter_by(robot=name, state="near_limit")).all()
     for standing, _, friction in joints:
         columns = {"robot": name, "joint": standing.joint, "state": standing.state, "health": standing.index}
         upsert(db, joint_standings, columns | {"friction": friction, "standing": standing.model_dump(mode="json")})
@@ -62,19 +63,45 @@ def review(db: Connection, name: str, now: int) -> None:
         upsert(db, service_standings, columns | {"standing": service.model_dump(mode="json")})
         concerned[service.interval.id, service.interval.joint] = describe_service(service) * (service.state == "due")
     tell = partial(_tell, db, name, now)
-    for standing, *_ in joints:
-        tell(SystemCause.WEAR, standing.joint, "", standing.message * (standing.state in WARNING_STATES), _WEAR_ADVICE)
+    for standing, found, _ in joints:
+        if found and standing.state in WARNING_STATES:
+            (size, unit), reached = found.rise, standing.state == "at_limit" and standing.joint in near
+            tell(SystemCause.WEAR, standing.joint, "", standing.message, _WEAR_ADVICE, size, unit, reached)
+        else:
+            tell(SystemCause.WEAR, standing.joint, "", "")
     for (interval, joint), message in concerned.items():
         tell(SystemCause.SERVICE_DUE, joint, str(interval), message, _SERVICE_ADVICE)
 
 
 def _tell(
-    db: Connection, robot: str, now: int, cause: SystemCause, joint: int | None, source: str, message: str, advice: str
+    db: Connection,
+    robot: str,
+    now: int,
+    cause: SystemCause,
+    joint: int | None,
+    source: str,
+    message: str,
+    advice: str = "",
+    size: float | None = None,
+    unit: str | None = None,
+    worse: bool = False,
 ) -> None:
     """Raise the alarm or, with no message, clear it. One that is closed while its cause lasts returns in a week."""
     if not message:
         clear_alarm(db, cause, robot=robot, joint=joint, source=source, now=now)
         return
     last = records.newest(db, alarms.c.key == records.key_of(robot, cause, joint, source))
-    if not (last and last.present and last.closed_ns and now < last.closed_ns + _REMINDER_NS):
-        raise_alarm(db, cause, message, robot=robot, joint=joint, source=source, advice=advice, now=now)
+    if worse or not (last and last.present and last.closed_ns and now < last.closed_ns + _REMINDER_NS):
+        raise_alarm(
+            db,
+            cause,
+            message,
+            robot=robot,
+            joint=joint,
+            source=source,
+            advice=advice,
+            size=size,
+            unit=unit,
+            worse=worse,
+            now=now,
+        )

@@ -78,7 +78,8 @@ def assess_joints(db: Connection, days: Days, origin_ns: int | None, now: int) -
             standing.message = wording.describe_joint(joint, standing.state, found)
             standing.index, standing.since, standing.repaired = found.index, since[-1], len(since) > 1
             standing.forecast = found.trend.forecast if found.trend else None
-        lately = measures[~np.isnan(measures[:, 0]), 0][-3:]
+        mended = days.days[worked] > max(repaired, default=0)
+        lately = measures[mended & ~np.isnan(measures[:, 0]), 0][-3:]
         joints.append(Joint(standing, found, float(np.median(lately)) if len(lately) else None))
     return joints
 

@@ -4,12 +4,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 from prometheus_client import Counter, Gauge
 from sqlalchemy import Connection, delete, func, insert, select
 
-from jointwatch.errors import InputError
+from jointwatch.errors import InputError, printable_line
 from jointwatch.log import Cursor, Log, Record, Trimmed
 from jointwatch.tables import SECOND
 from jointwatch_services.domains import call_hooks
@@ -100,17 +101,14 @@ def put_aside(db: Connection, reader: str, refused: Sequence[tuple[str, bytes, s
     _logger.warning("%s set %d message(s) aside: %s", reader, len(refused), refused[0][2])
     _SET_ASIDE.labels(reader).inc(len(refused))
     now = time.time_ns()
+    plain = partial(printable_line, limit=500)
     rows = [
-        {"reader": reader, "key": _plain(key), "reason": _plain(reason), "at_ns": now, "message": value[:_KEPT_BYTES]}
+        {"reader": reader, "key": plain(key), "reason": plain(reason), "at_ns": now, "message": value[:_KEPT_BYTES]}
         for key, value, reason in refused
     ]
     db.execute(insert(set_aside), rows)
     newest = select(func.max(set_aside.c.id)).scalar_subquery()
     db.execute(delete(set_aside).where(set_aside.c.id <= newest - _KEPT_ASIDE))
-
-
-def _plain(text: str) -> str:
-    return "".join(character if character.isprintable() else "?" for character in text[:500])
 
 
 def _resume(log: Log, reader: str, topics: Sequence[str], partitions: list[int]) -> dict[Cursor, int]:

@@ -13,7 +13,7 @@ from jointwatch_services.events.schemas import TYPE_PREFIX
 from jointwatch_services.events.service import publish
 from jointwatch_services.events.tables import events
 from jointwatch_services.retention.holds import FRAMES_LOCK
-from jointwatch_services.robots.schemas import Robot, RobotChange, RobotDetail, Urdf
+from jointwatch_services.robots.schemas import RobotChange, RobotDetail, Urdf
 from jointwatch_services.robots.tables import robots
 from jointwatch_services.store import among, lock, upsert
 
@@ -25,10 +25,6 @@ ROBOTS = select(
 """Its rows make `Robot`s."""
 
 _DELETED = "robot.deleted"
-
-
-def all_robots(db: Connection) -> list[Robot]:
-    return [Robot.model_validate(row) for row in db.execute(ROBOTS.order_by(robots.c.name))]
 
 
 def get_robot(db: Connection, name: str) -> RobotDetail:

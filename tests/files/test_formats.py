@@ -12,6 +12,7 @@ from tests.files.recordings import START_NS, assert_holds, joint_states, motion,
 
 FRAME = motion()
 NAMES = ["joint_1", "joint_2", "joint_3"]
+UR_NAMES = [f"{name}_joint" for name in UR_JOINTS]
 AS_TORQUE = FRAME.rename(lambda name: name.replace("current", "torque"))
 DATED = FRAME.with_columns(((pl.col("time") * 1e9).round().cast(pl.Int64) + START_NS).cast(pl.Datetime("ns")))
 
@@ -103,13 +104,42 @@ def test_a_bag_with_no_stamps_uses_the_time_of_recording(tmp_path):
     assert recording.utc
 
 
-def test_universal_robots_effort_is_current_unless_declared_or_too_large(tmp_path):
-    frame, names = motion(joints=6), [f"{name}_joint" for name in UR_JOINTS]
+def test_universal_robots_effort_under_ros_1_is_current_unless_declared_or_too_large(tmp_path):
+    frame, names = motion(joints=6), UR_NAMES
     bag = write_bag(tmp_path / "real.bag", joint_states(frame, names))
     assert_holds(read_file(bag), frame)
     assert "torque.1" in read_file(bag, ReadOptions(units={"effort": "Nm"})).table.channels
     simulated = write_bag(tmp_path / "model.bag", joint_states(frame.with_columns(pl.col("current.2") * 30), names))
     assert "torque.1" in read_file(simulated).table.channels
+
+
+@pytest.mark.parametrize(
+    ("storage", "start_ns"), [("mcap", START_NS), ("mcap", 5 * 10**9), ("ros1", 5 * 10**9)], ids=["new", "sim", "sim 1"]
+)
+def test_universal_robots_effort_that_may_be_torque_must_be_declared(tmp_path, storage, start_ns):
+    frame = motion(joints=6)
+    bag = write_bag(tmp_path / "run.bag", joint_states(frame, UR_NAMES, start_ns=start_ns), storage)
+    with pytest.raises(InputError, match=r"current or torque.* --units effort=A .* --units effort=Nm"):
+        read_file(bag)
+    assert_holds(read_file(bag, ReadOptions(units={"effort": "A"})), frame)
+    assert "torque.1" in read_file(bag, ReadOptions(units={"effort": "Nm"})).table.channels
+
+
+def test_universal_robots_effort_needs_no_unit_if_older_than_drivers_of_torque_or_all_zero(tmp_path):
+    frame = motion(joints=6)
+    old = joint_states(frame, UR_NAMES, start_ns=1_700_000_000 * 10**9)
+    assert_holds(read_file(write_bag(tmp_path / "old.bag", old, "mcap")), frame)
+    idle = frame.with_columns(pl.col("^current.*$") * 0)
+    assert_holds(read_file(write_bag(tmp_path / "idle.bag", joint_states(idle, UR_NAMES), "mcap")), idle)
+
+
+def test_an_export_of_universal_robots_effort_goes_by_its_stamps_too(tmp_path):
+    frame = motion(joints=6)
+    fields = [f"{name}/{field}" for field in ("position", "velocity", "effort") for name in UR_NAMES]
+    export = frame.rename(dict(zip(frame.columns, ["header/stamp", *fields], strict=True)))
+    assert_holds(read(tmp_path, export.with_columns(pl.col("header/stamp") + 1_700_000_000)), frame)
+    with pytest.raises(InputError, match="current or torque"):
+        read(tmp_path, export.with_columns(pl.col("header/stamp") + START_NS // 10**9))
 
 
 def test_unknown_joint_names_and_rival_topics_ask(tmp_path):

@@ -39,6 +39,7 @@ class Grid:
     """The decimal mark, where the user or the file as a whole has settled it."""
     unread: Unread = field(default_factory=Unread)
     notes: list[str] = field(default_factory=list)
+    is_ros1: bool = False
 
     def place(self, row: int) -> str:
         return f"{self.word} {self.numbers[int(row)]}"

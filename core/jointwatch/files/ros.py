@@ -1,6 +1,7 @@
 """Joints that are named, as in ROS's JointState messages and the tables exported from them."""
 
 import re
+from datetime import UTC, datetime
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from jointwatch.errors import InputError
 from jointwatch.files.grid import Grid, check_size, some
 from jointwatch.files.numbers import to_floats
 from jointwatch.files.options import ReadOptions
+from jointwatch.tables import SECOND
 from jointwatch.vendors import UR_JOINTS, arm_joints, map_names, split_unit
 
 FIELDS = ("position", "velocity", "effort")
@@ -18,7 +20,12 @@ _OF_JOINT = [
     for pattern in (rf"(?P<joint>.+?)(?P<mark>[/._ ]){_FIELD}", rf"{_FIELD}(?P<mark>[/._ ])(?P<joint>.+)")
 ]
 _IN_SLOT = re.compile(rf"(?:.*[/._])?(name|{'|'.join(FIELDS)})[._\[]?([0-9]{{1,4}})\]?", re.IGNORECASE)
+_STAMP = re.compile(r"stamp(?:[/._]secs?)?$", re.IGNORECASE)
 _LARGEST_UR_CURRENT = 40.0
+_WALL_CLOCK_S = datetime(2010, 1, 1, tzinfo=UTC).timestamp()
+"""A simulator's clock counts from 0."""
+_TORQUE_SINCE_S = datetime(2025, 7, 1, tzinfo=UTC).timestamp()
+"""Until after this day, Universal Robots' ROS 2 driver sent only currents."""
 
 
 def number_joints(grid: Grid, options: ReadOptions) -> dict[str, str]:
@@ -94,11 +101,30 @@ def _is_ours(heading: str) -> bool:
 
 
 def _are_currents(efforts: list[pl.Series], arm: list[str], grid: Grid, options: ReadOptions) -> bool:
-    """Universal Robots' driver reports motor current as effort. A simulated arm reports torque, which is larger."""
+    """Universal Robots' drivers long gave motor current as effort. Simulators, and newer ROS 2 drivers, give torque."""
     is_ur = len(arm) == len(UR_JOINTS) and all(a in b.casefold() for a, b in zip(UR_JOINTS, arm, strict=True))
-    declared = {"effort", "torque"} & set(options.units) or any(split_unit(column.name)[1] for column in efforts)
-    sizes = (to_floats(column, grid).abs().quantile(0.99) or 0 for column in efforts)
-    if not (is_ur and efforts) or declared or max(sizes) > _LARGEST_UR_CURRENT:
+    declared = {"effort", "torque"} & {name.casefold() for name in options.units}
+    if not (is_ur and efforts) or declared or any(split_unit(column.name)[1] for column in efforts):
         return False
-    grid.notes.append("Effort was read as current, as Universal Robots' driver gives it: --units effort=Nm if not.")
+    sizes = [to_floats(column, grid).fill_nan(None).abs() for column in efforts]
+    if max(size.quantile(0.99) or 0 for size in sizes) > _LARGEST_UR_CURRENT:
+        return False
+    if any((size > 0).any() for size in sizes) and not _is_from_a_driver_of_currents(grid):
+        raise InputError(
+            "a Universal Robots arm's effort may be current or torque, and this file does not show which: give "
+            "--units effort=A (the driver's use_currents_as_efforts, or PolyScope before 5.23) or --units effort=Nm "
+            "(newer ROS 2 drivers, or a simulator)"
+        )
+    grid.notes.append("Effort was read as current, as Universal Robots' driver gave it: --units effort=Nm if not.")
     return True
+
+
+def _is_from_a_driver_of_currents(grid: Grid) -> bool:
+    """Whether the stamps are a real arm's, and under ROS 1 or older than any driver that sends torque."""
+    column = next((column for column in grid.columns if _STAMP.search(split_unit(column.name)[0])), None)
+    if column is None:
+        return False
+    is_ros1 = grid.is_ros1 or column.name == "field.header.stamp"  # as `rostopic echo -p` calls it
+    in_ns = is_ros1 or split_unit(column.name)[1] == "ns"
+    seconds = (to_floats(column, grid).quantile(0.5) or 0) / (SECOND if in_ns else 1)
+    return seconds > _WALL_CLOCK_S and (is_ros1 or seconds < _TORQUE_SINCE_S)

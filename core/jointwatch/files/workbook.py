@@ -67,11 +67,11 @@ def _choose_sheet(book: fastexcel.ExcelReader, options: ReadOptions) -> tuple[st
         raise InputError(f"has no sheet {options.sheet!r}, only {some(book.sheet_names)}")
     found = {}
     for name in [options.sheet] if options.sheet else book.sheet_names:
-        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string")
         check_size(sheet.total_height, sheet.width)
         if sheet.visible != "visible" and not options.sheet:
             continue
-        top = [[(cell or "").strip() for cell in row] for row in sheet.to_polars().head(SAMPLE_ROWS).iter_rows()]
+        top = [[(cell or "").strip() for cell in row] for row in sheet.to_polars().iter_rows()]
         try:
             layout = find_layout(top)
         except InputError:

@@ -1,7 +1,6 @@
 """`jointwatch edge CONFIG.yaml` and `jointwatch edge probe URL`."""
 
 import argparse
-import asyncio
 import os
 import sysconfig
 from importlib.resources import files
@@ -10,17 +9,7 @@ from pathlib import Path
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from jointwatch.errors import InputError
-from jointwatch.logs import configure_logging
 from jointwatch.names import Name
-from jointwatch.uplink import StreamSetup
-from jointwatch_edge.access import Access, public_url
-from jointwatch_edge.agent import run_agent
-from jointwatch_edge.client import Client
-from jointwatch_edge.config import default_data_dir, load_config
-from jointwatch_edge.connectors import make_connector
-from jointwatch_edge.document import parse_value
-from jointwatch_edge.probing import listing, robot_entry, starting_file
-from jointwatch_edge.reasons import reason_for
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,6 +27,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    import asyncio
+
+    from jointwatch.logs import configure_logging
+    from jointwatch_edge.agent import run_agent
+    from jointwatch_edge.client import Client
+    from jointwatch_edge.config import load_config
+
     if arguments.config == "unit":
         unit = files("jointwatch_edge").joinpath("jointwatch-edge.service").read_text(encoding="utf-8")
         print(unit.replace("/opt/jointwatch/bin/", f"{sysconfig.get_path('scripts')}/"), end="")
@@ -64,12 +60,23 @@ def _name(text: str) -> str:
 
 
 def _options(given: list[str]) -> dict[str, JsonValue]:
+    from jointwatch_edge.document import parse_value
+
     if not all("=" in option for option in given):
         raise InputError("write an option as KEY=VALUE, such as rate_hz=500")
     return {key: parse_value(key, value) for key, value in (option.split("=", 1) for option in given)}
 
 
 def _probe(arguments: argparse.Namespace) -> int:
+    import asyncio
+
+    from jointwatch.uplink import StreamSetup
+    from jointwatch_edge.access import Access, public_url
+    from jointwatch_edge.config import default_data_dir
+    from jointwatch_edge.connectors import make_connector
+    from jointwatch_edge.probing import listing, robot_entry, starting_file
+    from jointwatch_edge.reasons import reason_for
+
     out: Path = arguments.out
     # Paths are read from the file's folder, as they will be when the agent runs it.
     folder = out.resolve().parent

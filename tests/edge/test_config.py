@@ -157,7 +157,9 @@ def test_another_distribution_adds_a_connector_by_entry_point(monkeypatch):
 
 
 def test_the_agent_imports_neither_torch_nor_the_server_nor_unused_protocols():
-    code = "import sys, jointwatch_edge.cli, jointwatch_edge.connectors.rtde; print(*sys.modules)"
+    code = (
+        "import sys, jointwatch_edge.cli, jointwatch_edge.agent, jointwatch_edge.connectors.rtde; print(*sys.modules)"
+    )
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "jointwatch_edge.agent" in loaded
     assert not loaded & {"torch", "jointwatch_services", "fastapi", "sqlalchemy", "asyncua", "paho", "polars", "kafka"}

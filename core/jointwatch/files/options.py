@@ -7,8 +7,6 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, field_validator
 
-from jointwatch.frames import MAX_CHANNELS
-
 SKIPPED = "_"
 _REPEATED = re.compile(r"(.+?)\[([0-9]{1,4})\](.*)")
 
@@ -90,6 +88,8 @@ class ReadOptions(BaseModel):
 
 def expand_columns(columns: str) -> list[str]:
     """`time,current[2] (mA)` gives `time`, `current.1 (mA)` and `current.2 (mA)`."""
+    from jointwatch.frames import MAX_CHANNELS  # not above, since `--help` would wait for NumPy
+
     names: list[str] = []
     for entry in (part.strip() for part in columns.split(",")):
         match = _REPEATED.fullmatch(entry)

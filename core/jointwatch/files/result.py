@@ -1,8 +1,10 @@
 """What reading a file gives."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from jointwatch.tables import Table
+if TYPE_CHECKING:
+    from jointwatch.tables import Table
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +17,7 @@ class Channel:
 
 @dataclass(frozen=True, slots=True)
 class RecordedFile:
-    table: Table
+    table: "Table"
     """Times rise strictly. They are UTC where `utc` is set, and otherwise count from 0."""
     channels: tuple[Channel, ...]
     """In the table's order."""

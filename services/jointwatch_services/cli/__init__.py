@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 _HERE = "jointwatch_services.cli"
-_COMMANDS = {
+COMMANDS = {
     "demo": (f"{_HERE}.demo", "run the platform, an edge agent and a simulated fleet"),
     "serve": (f"{_HERE}.serve", "run the platform, for real robots"),
     "edge": ("jointwatch_edge.cli", "run the edge agent, or probe a robot"),
@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="jointwatch", description="Watches the health of industrial robots.")
     parser.add_argument("--version", action="store_true", help="show the version")
     commands = parser.add_subparsers(metavar="COMMAND")
-    for name, (location, summary) in _COMMANDS.items():
+    for name, (location, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         if words[:1] == [name]:
             module = import_module(location)

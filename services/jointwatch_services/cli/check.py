@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from jointwatch.disk import write_whole
 from jointwatch.errors import InputError
@@ -11,10 +12,10 @@ from jointwatch.files import ReadOptions
 from jointwatch_services.cli.output import check_writable
 from jointwatch_services.cli.progress import progress_bar
 from jointwatch_services.cli.reading import add_read_options, read_options, read_with_progress
-from jointwatch_services.reports.checked import Checked
-from jointwatch_workflows.baselines import Baseline
-from jointwatch_workflows.recordings import Recording
-from jointwatch_workflows.replay import replay
+
+if TYPE_CHECKING:
+    from jointwatch_services.reports.checked import Checked
+    from jointwatch_workflows.baselines import Baseline
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from jointwatch_workflows.baselines import Baseline
+
     if arguments.report:
         from jointwatch_services.reports import page
 
@@ -54,7 +57,11 @@ def run(arguments: argparse.Namespace) -> int:
     return 2 if "error" in statuses else 1 if "fault" in statuses else 0
 
 
-def _check(file: str, baseline: Baseline, options: ReadOptions, plots: bool) -> Checked:
+def _check(file: str, baseline: "Baseline", options: ReadOptions, plots: bool) -> "Checked":
+    from jointwatch_services.reports.checked import Checked
+    from jointwatch_workflows.recordings import Recording
+    from jointwatch_workflows.replay import replay
+
     try:
         recorded = read_with_progress(file, options)
     except InputError as error:

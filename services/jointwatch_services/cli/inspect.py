@@ -5,10 +5,7 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-import numpy as np
-
 from jointwatch.files import RecordedFile
-from jointwatch.tables import SECOND
 from jointwatch_services.cli.reading import add_read_options, read_options, read_with_progress
 
 _FIGURES = ("min", "mean", "max")
@@ -27,6 +24,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _summarise(recording: RecordedFile) -> dict[str, Any]:
+    import numpy as np
+
+    from jointwatch.tables import SECOND
+
     table = recording.table
     channels = []
     for channel, column in zip(recording.channels, table.values.T, strict=True):

@@ -2,21 +2,17 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import yaml
-
-from jointwatch.arms import load_arm
 from jointwatch.disk import write_whole
 from jointwatch.errors import InputError
 from jointwatch_services.cli.output import check_writable
 from jointwatch_services.cli.progress import progress_bar
 from jointwatch_services.cli.reading import add_read_options, read_options, read_with_progress
-from jointwatch_workflows.compiler import Plan
-from jointwatch_workflows.learning import learn
-from jointwatch_workflows.recordings import Recording
-from jointwatch_workflows.spec import Workflow
 from jointwatch_workflows.templates import DEFAULT, load_workflow, template_names
-from jointwatch_workflows.validator import parse
+
+if TYPE_CHECKING:
+    from jointwatch_workflows.spec import Workflow
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,6 +41,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from jointwatch.arms import load_arm
+    from jointwatch_workflows.compiler import Plan
+    from jointwatch_workflows.learning import learn
+    from jointwatch_workflows.recordings import Recording
+
     if empty := [label for label, *files in arguments.label if not files]:
         raise InputError(f"--label {empty[0]} needs files after the label's name")
     files = [("", file) for file in arguments.files] + [(name, f) for name, *group in arguments.label for f in group]
@@ -68,7 +69,11 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _with_settings(workflow: Workflow, settings: list[str]) -> Workflow:
+def _with_settings(workflow: "Workflow", settings: list[str]) -> "Workflow":
+    import yaml
+
+    from jointwatch_workflows.validator import parse
+
     document = workflow.model_dump(mode="json")
     nodes = {node["id"]: node for node in document["nodes"]}
     for setting in settings:

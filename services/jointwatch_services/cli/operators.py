@@ -4,9 +4,6 @@ import argparse
 import json
 from itertools import groupby
 
-from jointwatch_operators.descriptions import describe_operators
-from jointwatch_operators.reference import reference
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     form = parser.add_mutually_exclusive_group()
@@ -15,6 +12,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from jointwatch_operators.descriptions import describe_operators
+    from jointwatch_operators.reference import reference
+
     operators = describe_operators()
     if arguments.json:
         print(json.dumps([operator.model_dump(mode="json") for operator in operators]))

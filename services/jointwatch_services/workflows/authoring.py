@@ -1,5 +1,7 @@
 """The routes that an editor needs and that store nothing."""
 
+from functools import cache
+
 from fastapi import APIRouter
 
 from jointwatch_operators.descriptions import OperatorDescription, describe_operators
@@ -28,6 +30,11 @@ def list_operator_images(_: Viewer, platform: ThePlatform) -> Page[str]:
 
 @router.get("/templates")
 def list_templates(_: Viewer) -> Page[Workflow]:
+    return _templates()
+
+
+@cache
+def _templates() -> Page[Workflow]:
     return Page(items=[load_workflow(name) for name in template_names()], next=None)
 
 

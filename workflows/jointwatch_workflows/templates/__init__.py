@@ -1,10 +1,12 @@
 """Ready workflows, one YAML file each, and the reading of users' own."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from jointwatch.errors import InputError
-from jointwatch_workflows.documents import read_document
-from jointwatch_workflows.spec import Workflow
+
+if TYPE_CHECKING:
+    from jointwatch_workflows.spec import Workflow
 
 DEFAULT = "diagnosis"
 
@@ -15,8 +17,10 @@ def template_names() -> list[str]:
     return sorted((path.stem for path in _FOLDER.glob("*.yaml")), key=lambda name: (name != DEFAULT, name))
 
 
-def load_workflow(name: str | Path = DEFAULT) -> Workflow:
+def load_workflow(name: str | Path = DEFAULT) -> "Workflow":
     """A template by its name, or a YAML file."""
+    from jointwatch_workflows.documents import read_document  # not above, since `learn --help` lists the names
+
     path = _FOLDER / f"{name}.yaml" if name in template_names() else Path(name)
     if not path.suffix and not path.is_file():
         raise InputError(f"there is no template called {name}: use a YAML file or one of {', '.join(template_names())}")

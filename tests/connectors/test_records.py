@@ -153,6 +153,26 @@ def test_no_document_stops_the_next_from_being_stored(documents, time_unit):
 
 
 @pytest.mark.parametrize(
+    ("before", "after", "channel"),
+    [(["Q1"], "q1", "position.1"), (["position1"], "q1", "position.1"), (["q0", "q1"], "q1", "position.2")],
+    ids=["another case", "another word", "one of the same fields"],
+)
+def test_a_field_renamed_between_connections_keeps_its_channel(before, after, channel):
+    frames = []
+
+    async def run():
+        stream = Stream("robot", "controller", lambda write, done=None: frames.extend(map(decode, write.frames)))
+        recorder = Recorder(TcpOptions(), may_rename=True)
+        for number, names in enumerate([before, [after]]):
+            recorder.begin(stream)
+            recorder.add([(("time", *names), [NOON_S + number, *[number] * len(names)])])
+            stream.close_frame()
+
+    asyncio.run(run())
+    assert joined(frames).column(channel).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"units": {"current": "deg"}}, "'deg' is not a unit of current.1"),

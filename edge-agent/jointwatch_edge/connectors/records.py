@@ -59,10 +59,13 @@ class _Row(NamedTuple):
 class Recorder:
     """Kept across connections, so that an uptime stays tied to UTC."""
 
-    def __init__(self, options: RecordOptions) -> None:
+    def __init__(self, options: RecordOptions, *, may_rename: bool = False) -> None:
+        """With `may_rename`, the fields of a new connection take their channels over from those of earlier ones."""
         self.by_arrival = True
         """Whether the newest record had no time of its own, so that the next should be read the moment it comes."""
-        self._options = options
+        self._options, self._may_rename = options, may_rename
+        self._earlier: set[str] = set()
+        """Fields that this connection has not sent."""
         self._clock, self._highest_s = UptimeClock(), -inf
         self._signals: dict[str, Signal] = {}
         self._layouts: dict[tuple[str, ...], _Layout] = {}
@@ -73,6 +76,9 @@ class Recorder:
     def begin(self, stream: Stream) -> None:
         self._stream = stream
         self._clock.reconnected()
+        if self._may_rename:
+            self._earlier = set(self._signals)
+            self._layouts.clear()
 
     def add(self, records: Iterable[Record | InputError]) -> None:
         """All that has just arrived. A record that could not be read, or cannot be used, is counted and noted."""
@@ -191,6 +197,11 @@ class Recorder:
         return self._layouts[paths]
 
     def _by_name(self, fields: dict[str, Any]) -> dict[str, Signal]:
+        self._earlier -= fields.keys()
+        if self._earlier and self._is_contested(fields):
+            own = [path for path in self._signals if path not in self._earlier]
+            self._signals, self._earlier = by_name(own, self._options), set()
+            self._layouts.clear()
         if not fields.keys() <= self._signals.keys():
             before, self._signals = self._signals, by_name({**self._signals, **fields}, self._options)
             if any(self._signals[path] != signal for path, signal in before.items()):
@@ -198,6 +209,15 @@ class Recorder:
                 self._stream.gap("new fields changed the meaning of earlier ones: fix them with `signals`")
         signals = {path: self._signals[path] for path in fields}
         return {path: s for path, s in signals.items() if is_ours(s.channel) or _number(fields[path]) is not None}
+
+    def _is_contested(self, fields: dict[str, Any]) -> bool:
+        """Whether other known fields keep any of these from the channel that it would be."""
+        alone = by_name(fields, self._options)
+        try:
+            together = by_name({**self._signals, **fields}, self._options)
+        except InputError:
+            return True
+        return any(is_ours(alone[path].channel) and not is_ours(together[path].channel) for path in fields)
 
     def _find_clock(self, paths: tuple[str, ...], values: Sequence[Any]) -> int | None:
         if wanted := self._options.time:

@@ -65,7 +65,7 @@ class Tcp(Connector[TcpOptions]):
 
     def __init__(self, address: Address, options: TcpOptions, data_dir: Path) -> None:
         super().__init__(address, options, data_dir)
-        self._recorder = Recorder(options)
+        self._recorder = Recorder(options, may_rename=True)
 
     @property
     def changes_only(self) -> bool:

@@ -39,7 +39,7 @@ def _damaged(frame: pl.DataFrame, path: Path) -> None:
 
 
 # Each kind's writer, and the longer of its two recordings in seconds.
-_KINDS: dict[str, tuple[Callable[[pl.DataFrame, Path], object], int]] = {
+KINDS: dict[str, tuple[Callable[[pl.DataFrame, Path], object], int]] = {
     "csv": (pl.DataFrame.write_csv, 3_600),
     "csv_dates": (_european, 3_600),
     "csv_damaged": (_damaged, 3_600),
@@ -56,24 +56,30 @@ def _measure(code: str, path: Path) -> tuple[float, float]:
     return float(seconds), int(kilobytes) / 1024
 
 
+def read(kind: str, length_s: float, beside_pandas: bool = False) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"recording.{kind}")
+        KINDS[kind][0](motion(round(length_s * RATE), RATE, joints=6), path)
+        seconds, megabytes = _measure(_OURS, path)
+        peer = {"pandas_seconds": _measure(_PANDAS, path)[0]} if beside_pandas else {}
+    return {"seconds": seconds, "mb": megabytes, **peer}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a tenth of the lengths")
-    parser.add_argument("kinds", nargs="*", default=list(_KINDS))
+    parser.add_argument("kinds", nargs="*", default=list(KINDS))
     arguments = parser.parse_args()
     figures = {}
     for kind in arguments.kinds:
-        write, longest = _KINDS[kind]
+        _, longest = KINDS[kind]
         for length in [longest // 10] if arguments.quick else [longest // 10, longest]:
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder, f"recording.{kind}")
-                write(motion(length * RATE, RATE, joints=6), path)
-                seconds, megabytes = _measure(_OURS, path)
-                print(f"{kind:12}{length:6} s read in {seconds:6.2f} CPU-s and {megabytes:5.0f} MB", flush=True)
-                figures[f"{kind}_times_real_time"] = round(length / seconds)
-                figures[f"{kind}_memory_mb"] = round(megabytes)
-                if kind == "csv":
-                    figures["pandas_ratio"] = round(_measure(_PANDAS, path)[0] / seconds, 2)
+            spent = read(kind, length, beside_pandas=kind == "csv")
+            print(f"{kind:12}{length:6} s read in {spent['seconds']:6.2f} CPU-s and {spent['mb']:5.0f} MB", flush=True)
+            figures[f"{kind}_times_real_time"] = round(length / spent["seconds"])
+            figures[f"{kind}_memory_mb"] = round(spent["mb"])
+            if kind == "csv":
+                figures["pandas_ratio"] = round(spent["pandas_seconds"] / spent["seconds"], 2)
     print(json.dumps(figures))
 
 

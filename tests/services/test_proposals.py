@@ -110,7 +110,7 @@ def test_an_expected_load_is_learnt_and_a_real_fault_is_not(cell, client):
     cell.judge("friction", "real")
     cell.judge("payload", "expected")
     proposal = cell.proposals()["baseline"]
-    assert re.match(r"Also learn from \d\d s that people judged", proposal["summary"])
+    assert re.match(r"Also learn from \d\d s of alarms judged", proposal["summary"])
     test = proposal["backtest"]
     assert [(c["verdict"], c["before"], c["after"], c["learnt_from"]) for c in test["cases"]] == [
         ("real", True, True, False),

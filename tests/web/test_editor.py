@@ -349,5 +349,7 @@ def test_a_proposal_shows_its_back_test_and_is_accepted(server, edit):
     proposal = page.get_by_role("region", name="Proposed for arm-2").first
     expect(proposal).to_contain_text(re.compile("quiets 1 of 1 harmless alarm.*Expected change.*Raised.*Quiet"))
     assert_accessible(page)
+    page.goto("/robots/arm-2")
+    page.get_by_role("link", name="A better baseline is proposed").click()
     press(proposal, "Accept")
-    expect(page.get_by_text("Replaced", exact=True)).to_be_visible()
+    expect(page.get_by_role("row", name="diagnosis, version 1")).to_contain_text("Replaced")

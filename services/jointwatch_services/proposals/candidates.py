@@ -41,7 +41,7 @@ def from_verdicts(trial: Trial, model: Model) -> Results:
         yield "The present baseline raises no alarm that was judged false or expected, or its data is gone."
         return
     spans = [(start - _AROUND_NS, min(end, start + _LONGEST_NS)) for start, end in wrong[-_MOST_OCCURRENCES:]]
-    taught = _relearn(trial, model, spans, "baseline", "Also learn from {} that people judged false or expected.")
+    taught = _relearn(trial, model, spans, "baseline", "Also learn from {} of alarms judged false or expected.")
     useless = isinstance(taught, Candidate) and not taught.test.quieted
     yield "A baseline that learnt from those alarms would still raise them." if useless else taught
     yield _less_sensitive(trial, model)

@@ -5,7 +5,7 @@ from jointwatch_services.wear.forecasting import LEAST_DAYS
 from jointwatch_services.wear.schemas import DueService, WearState
 
 UNCONFIRMED = "Wear is not counted yet: confirm the robot's baseline, to say that it was healthy then."
-UNMEASURED = "Nothing is measured yet: wear is followed once a diagnosis workflow scores the robot."
+UNMEASURED = "Nothing is measured yet: wear is followed once diagnosis has scored the robot for a few minutes."
 
 
 def describe_joint(joint: int, state: WearState, found: Assessment) -> str:

@@ -6422,6 +6422,11 @@ export interface components {
             data_ns: number;
             /** Score */
             score?: number | null;
+            /**
+             * Ongoing
+             * @description The findings that it has yet to end, if it can tell.
+             */
+            ongoing?: string[] | null;
         };
         /** RobotSetup */
         RobotSetup: {

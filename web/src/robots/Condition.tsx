@@ -107,6 +107,8 @@ function lookOfJoint(health: Health, joint: number): JointLook {
 
 function Baseline({ robot }: { robot: string }) {
   const models = api.useQuery("get", "/models", { params: { query: { robot, active: true } } }).data?.items;
+  const open = { params: { query: { robot, state: "open" as const, limit: 1 } } };
+  const proposed = api.useQuery("get", "/proposals", open).data?.items.length;
   const confirm = api.useMutation("post", "/models/{id}/confirm");
   const may = useCan("technician");
   if (!models) return null;
@@ -119,6 +121,11 @@ function Baseline({ robot }: { robot: string }) {
     <Panel title="Baseline" actions={all}>
       <Stack gap="sm" fz="sm">
         {!models.length && <Text inherit>It has none yet, so no fault can be found.</Text>}
+        {Boolean(proposed) && (
+          <Anchor component={Link} to={`/models?robot=${robot}`} fw={600} c="inherit" underline="always" inherit>
+            A better baseline is proposed: see its back-test
+          </Anchor>
+        )}
         {models.map((model) => {
           const blind = Object.entries(model.reveals).filter(([, why]) => why);
           return (

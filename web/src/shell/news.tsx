@@ -12,7 +12,7 @@ import classes from "./Shell.module.css";
 // Short polls rather than a held request: a browser allows all its tabs only six connections to one server.
 const EVERY_MS = 2000;
 const PATIENCE_MS = 10_000;
-const CHANGED_BY_EVENTS = /^\/(alarms|findings|fleet|maintenance|models|robots\/\{name\}\/health)/;
+const CHANGED_BY_EVENTS = /^\/(alarms|findings|fleet|maintenance|models|proposals|robots\/\{name\}\/health)/;
 
 export function useNews() {
   useEffect(() => {

@@ -59,7 +59,8 @@ def fill(server: Served, count: int, hz: int) -> None:
         ok(server.client.post("/lines", json={"name": f"line-{line}"}))
         with store.write() as db:
             db.execute(update(robots).where(robots.c.name.in_(names[line::_LINES])).values(line=f"line-{line}"))
-    found(store, *(finding(-60, -1, base=now, robot=name) for name in names[::25]))
+    # Received an hour ahead, or they would be ended as findings that no workflow follows.
+    found(store, *(finding(-60, -1, base=now, robot=name) for name in names[::25]), after=3_600)
     store.close()
 
 

@@ -56,10 +56,13 @@ FROM installed AS edge
 ENTRYPOINT ["jointwatch", "edge"]
 CMD ["/etc/jointwatch/edge.yaml"]
 
-# The platform with torch, for workers that train networks. Several gigabytes, most of them CUDA.
+# The platform with torch, for workers that train networks. Several gigabytes, most of them CUDA. Nothing here
+# compiles kernels, so torch's compiler, headers and static libraries are left out.
 FROM dependencies AS training
 RUN --mount=type=secret,id=pip,target=/etc/pip.conf \
-    pip install --quiet --constraint /requirements/constraints.txt --requirement /requirements/deep.txt
+    pip install --quiet --constraint /requirements/constraints.txt --requirement /requirements/deep.txt \
+    && pip uninstall --quiet --yes triton && cd /opt/jointwatch/lib/*/site-packages \
+    && rm -rf torch/include nvidia/*/include nvidia/*/lib/*.a nvidia/*/lib/*.bc nvidia/*/lib/*.ltoir
 COPY --from=wheel /wheels /wheels
 RUN pip install --quiet --no-deps --no-index /wheels/*.whl
 WORKDIR /data

@@ -1,23 +1,33 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.cluster import images, node
 from tests.cluster.installation import Installation
 from tests.support import ROOT
+from tests.web.conftest import browser, visit  # noqa: F401  (fixtures)
 
 
 @pytest.fixture(scope="session")
 def plant():
-    """Leaves the pods' logs and the cluster's events in test-results/cluster.log."""
+    """Leaves the pods' logs and the cluster's events in test-results/cluster.log.
+
+    The training image is built meanwhile, with idle CPU. `plant.training_image.result()` waits until the node has it.
+    """
     if os.geteuid() != 0:
         pytest.skip("needs root, to build images and run pods")
-    with node.cluster(images.build_images()) as kubernetes:
-        installation = Installation(kubernetes)
-        try:
-            installation.install()
-            yield installation
-        finally:
-            state = installation.kubectl("get", "pods,workflows,events", "--output=wide", check=False).stdout
-            (ROOT / "test-results").mkdir(exist_ok=True)
-            (ROOT / "test-results" / "cluster.log").write_text(state + node.pod_logs(kubernetes))
+    built = images.build_images()
+    with ThreadPoolExecutor(1, initializer=os.nice, initargs=(19,)) as idle:
+        training = idle.submit(images.build_training_image)  # its thread starts here, and keeps the machine's network
+        with node.cluster() as kubernetes:
+            node.add_images(kubernetes, built)
+            installation = Installation(kubernetes)
+            installation.training_image = idle.submit(lambda: node.add_images(kubernetes, training.result()))
+            try:
+                installation.install()
+                yield installation
+            finally:
+                state = installation.kubectl("get", "pods,workflows,events", "--output=wide", check=False).stdout
+                (ROOT / "test-results").mkdir(exist_ok=True)
+                (ROOT / "test-results" / "cluster.log").write_text(state + node.pod_logs(kubernetes))

@@ -5,6 +5,7 @@ import json
 import shutil
 import ssl
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import yaml
@@ -15,7 +16,11 @@ from tests.support import ROOT, program
 CHART = ROOT / "helm" / "jointwatch"
 REGISTRY = "localhost"
 VERSION = yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"]
-PLATFORM, OPERATOR, EDGE = (f"{REGISTRY}/jointwatch/{name}:{VERSION}" for name in ("platform", "operator", "edge"))
+NEXT = "next"
+"""A second tag on each image, to upgrade to."""
+PLATFORM, OPERATOR, EDGE, TRAINING = (
+    f"{REGISTRY}/jointwatch/{name}:{VERSION}" for name in ("platform", "operator", "edge", "training")
+)
 EXAMPLE = f"{REGISTRY}/motor-load:1.0.0"
 SANDBOX, SERVERS = f"{REGISTRY}/sandbox:1", f"{REGISTRY}/servers:1"
 
@@ -23,22 +28,14 @@ _TRUSTED = "/etc/ssl/certs/ca-certificates.crt"
 _PATH = "--env=PATH=/usr/local/bin:/usr/sbin:/usr/bin"
 
 
+def next_of(image):
+    return f"{image.rpartition(':')[0]}:{NEXT}"
+
+
 def build_images():
-    """Gives a folder that holds them all, as `docker save` would. Unchanged layers are kept from run to run."""
-    node, npm = (Path(program(name, "install Node 20 or later")).resolve() for name in ("node", "npm"))
-    trusted = ssl.get_default_verify_paths().cafile  # the machine may reach its package index through a private CA
-    bases = {
-        "PYTHON_IMAGE": _stand_in(
-            f"cp -a {installed('debian', 'a Debian root')}/. . && cp {trusted} .{_TRUSTED}",
-            *(_PATH, f"--env=PIP_CERT={_TRUSTED}", f"--env=NODE_EXTRA_CA_CERTS={_TRUSTED}"),
-        ),
-        "NODE_IMAGE": _stand_in(
-            f"mkdir -p usr/local/bin && cd usr/local && cp {node} bin/node && cp -a {npm.parents[1]} npm"
-            " && ln -s ../npm/bin/npm-cli.js bin/npm"
-        ),
-    }
+    """Gives a folder with all but the training image, as `docker save` would. Unchanged layers are kept."""
     for target, image in {"platform": PLATFORM, "operator": OPERATOR, "edge": EDGE}.items():
-        _build(image, ROOT, bases | {"WEB": "prebuilt"}, f"--file={ROOT}/docker/Dockerfile", f"--target={target}")
+        _build_target(target, image)
     _build(EXAMPLE, ROOT / "examples" / "motor-load", {"OPERATOR_IMAGE": OPERATOR})
 
     busybox = program("busybox", "run .ci/install-servers")
@@ -52,15 +49,41 @@ def build_images():
     )
     built = {image: image for image in (EXAMPLE, OPERATOR, PLATFORM, EDGE)}
     _buildah("rm", "--all")  # what a failed build left
-    if stale := set(_stand_ins()) - {*bases.values(), sandbox, servers}:
+    if stale := set(_stand_ins()) - {*_bases().values(), sandbox, servers}:
         _buildah("rmi", *stale)
     _buildah("rmi", "--prune")
-    return _export(built | {SANDBOX: sandbox, SERVERS: servers})
+    return _export("export", built | {SANDBOX: sandbox, SERVERS: servers})
 
 
-def _export(images):
+def build_training_image():
+    """Gives another such folder. It is apart because it takes minutes, in which a cluster can do other work."""
+    _build_target("training", TRAINING)
+    return _export("training", {TRAINING: TRAINING})
+
+
+def _build_target(target, image):
+    _build(image, ROOT, _bases() | {"WEB": "prebuilt"}, f"--file={ROOT}/docker/Dockerfile", f"--target={target}")
+
+
+@cache
+def _bases():
+    node, npm = (Path(program(name, "install Node 20 or later")).resolve() for name in ("node", "npm"))
+    trusted = ssl.get_default_verify_paths().cafile  # the machine may reach its package index through a private CA
+    return {
+        "PYTHON_IMAGE": _stand_in(
+            f"cp -a {installed('debian', 'a Debian root')}/. . && cp {trusted} .{_TRUSTED}",
+            *(_PATH, f"--env=PIP_CERT={_TRUSTED}", f"--env=NODE_EXTRA_CA_CERTS={_TRUSTED}"),
+        ),
+        "NODE_IMAGE": _stand_in(
+            f"mkdir -p usr/local/bin && cd usr/local && cp {node} bin/node && cp -a {npm.parents[1]} npm"
+            " && ln -s ../npm/bin/npm-cli.js bin/npm"
+        ),
+    }
+
+
+def _export(folder_name, images):
     """Buildah's own archives hold one image each, which would copy the gigabyte that they share four times."""
-    folder, draft = HOME / "images" / "export", HOME / "images" / "draft"
+    folder, draft = HOME / "images" / folder_name, HOME / "images" / "draft"
     folder.mkdir(exist_ok=True)
     manifest = []
     for name, image in images.items():
@@ -71,7 +94,7 @@ def _export(images):
             for layer in set(missing):
                 (draft / layer).rename(folder / layer)
             shutil.rmtree(draft)
-        manifest.append({"Config": f"{len(manifest)}.json", "RepoTags": [name], "Layers": layers})
+        manifest.append({"Config": f"{len(manifest)}.json", "RepoTags": [name, next_of(name)], "Layers": layers})
         (folder / manifest[-1]["Config"]).write_text(config)
     used = {file for entry in manifest for file in (entry["Config"], *entry["Layers"])}
     for file in folder.iterdir():

@@ -3,19 +3,24 @@
 import base64
 import json
 import ssl
+import time
 from contextlib import suppress
 
 import httpx
 import psutil
 import psycopg
 
+from jointwatch.tables import SECOND
 from jointwatch_services.api import PREFIX
+from jointwatch_services.times import format_time
+from jointwatch_simulator.recording import record
 from jointwatch_workflows.documents import API_VERSION
 from tests.cluster import images, node
 from tests.services.support import ok
 from tests.support import eventually
 
 PATIENCE_S = 420
+OURS = "app.kubernetes.io/component in (api, loops, worker, controller, stage)"
 
 _VALUES = {
     "image": {"registry": images.REGISTRY, "pullPolicy": "Never"},
@@ -30,6 +35,10 @@ _VALUES = {
 }
 
 
+def wait(probe):
+    return eventually(probe, timeout=PATIENCE_S, every=0.5)
+
+
 class Installation:
     def __init__(self, kubernetes):
         self.kubernetes, self.namespace = kubernetes, kubernetes.new_namespace()
@@ -39,15 +48,21 @@ class Installation:
         node.add_volumes(self.kubernetes, 2)
         values = self.kubernetes.folder / "values.json"
         values.write_text(json.dumps(_VALUES))
-        self.helm("install", f"--values={values}")
+        self._helm("install", f"--values={values}")
+        self.token = self.secret("secrets", "admin-token")
         self._http = httpx.Client(
             verify=ssl.create_default_context(cadata=self.secret("tls", "ca.crt")),
-            headers={"Authorization": f"Bearer {self.secret('secrets', 'admin-token')}"},
+            headers={"Authorization": f"Bearer {self.token}"},
             timeout=120,
             trust_env=False,
         )
 
-    def helm(self, command, *options):
+    def upgrade(self, *settings):
+        """Returns once the pods from before have gone, and not only been told to."""
+        self._helm("upgrade", "--reset-then-reuse-values", *(f"--set={setting}" for setting in settings))
+        wait(lambda: not any("deletionTimestamp" in pod["metadata"] for pod in self.pods()))
+
+    def _helm(self, command, *options):
         waiting = (f"--namespace={self.namespace}", "--wait", f"--timeout={PATIENCE_S}s")
         return self.kubernetes.helm(command, "jointwatch", images.CHART, *waiting, *options)
 
@@ -60,16 +75,39 @@ class Installation:
     def address(self, service):
         return eventually(lambda: node.services(self.kubernetes)[self.namespace, f"jointwatch-{service}"])[0]
 
+    @property
+    def url(self):
+        return f"https://{self.address('api')}:8000"
+
     def request(self, method, path, **options):
         """To a replica of the API, whose certificate is checked against the Service's name."""
-        url = f"https://{self.address('api')}:8000{PREFIX}{path}"
+        url = f"{self.url}{PREFIX}{path}"
         return self._http.request(method, url, extensions={"sni_hostname": "jointwatch-api"}, **options)
 
     def get(self, path, **query):
-        return ok(self.request("GET", path, params=query))
+        return ok(self.request("GET", path, params=query or None))
 
     def post(self, path, **options):
         return ok(self.request("POST", path, **options))
+
+    def import_history(self, name, robot, seconds, folder):
+        """Registers a robot and imports a recording of it. Gives the range to learn from."""
+        robot.now_ns = time.time_ns() - 3_600 * SECOND
+        record(robot, seconds, folder / f"{name}.parquet")
+        self.post("/robots", json={"name": name, "arm": robot.arm.name})
+        imported = self.post(f"/robots/{name}/imports", content=(folder / f"{name}.parquet").read_bytes())
+        return {"start": imported["start"], "end": imported["end"]}
+
+    def learn(self, workflow, robot, history):
+        """Gives the job, once it has ended."""
+        job = self.post("/models/learn", json={"workflow": workflow, "robot": robot, "ranges": [history]})["id"]
+        wait(lambda: self.get(f"/jobs/{job}")["ended_at"])
+        return self.get(f"/jobs/{job}")
+
+    def export(self, robot, start_ns, end_ns):
+        """Its stored samples, as Parquet."""
+        span = {"start": format_time(start_ns), "end": format_time(end_ns), "format": "parquet"}
+        return self.request("GET", f"/robots/{robot}/telemetry", params=span).raise_for_status().content
 
     def query(self, statement, *arguments):
         login = {"user": "jointwatch", "password": self.secret("secrets", "timescaledb-password")}
@@ -104,6 +142,7 @@ class Installation:
         container = {
             "name": "edge",
             "image": images.EDGE,
+            "resources": {"requests": {"cpu": "500m"}},  # with none, starting pods starve it and robots hang up
             "volumeMounts": [{"name": "files", "mountPath": "/etc/jointwatch"}],
             "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
         }

@@ -35,15 +35,14 @@ _NODE_SCRIPT = """
     mount --make-rshared /
     containerd --config containerd.toml &
     until [ -S containerd.sock ]; do sleep 0.1; done
-    tar --create --directory "$1" . | ctr --address containerd.sock --namespace k8s.io images import -
-    "$2" --config kubelet.json --kubeconfig "$3" --root-dir "$PWD/kubelet" --cert-dir "$PWD/kubelet" \
-      --hostname-override node --node-ip "$4"
+    "$1" --config kubelet.json --kubeconfig "$2" --root-dir "$PWD/kubelet" --cert-dir "$PWD/kubelet" \
+      --hostname-override node --node-ip "$3"
 """
 
 
 @contextmanager
-def cluster(images):
-    """`images` is a folder from `build_images`. Gives the `Kubernetes` once its node is ready."""
+def cluster():
+    """Gives the `Kubernetes` once its node is ready."""
     with ExitStack() as stack:
         stack.enter_context(_own_network())
         kubernetes = stack.enter_context(Kubernetes(NODE, 443, options=()))
@@ -63,7 +62,7 @@ def cluster(images):
         node = start(
             "node",
             *("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-ec", _NODE_SCRIPT),
-            *("sh", images, tool("kubelet"), kubernetes.kubeconfig, NODE),
+            *("sh", tool("kubelet"), kubernetes.kubeconfig, NODE),
         )
         (folder / "hosts").touch()
         names = start(
@@ -78,6 +77,13 @@ def cluster(images):
         eventually(lambda: node.poll() is not None or _is_ready(kubernetes), timeout=600, every=0.5)
         assert node.poll() is None, (folder / "node.log").read_text()[-4000:]
         yield kubernetes
+
+
+def add_images(kubernetes, folder):
+    """Those in a folder that is laid out as `docker save` would."""
+    script = 'tar --create --directory "$0" . | ctr --address containerd.sock --namespace k8s.io images import -'
+    done = subprocess.run(["sh", "-ec", script, folder], cwd=kubernetes.folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def add_volumes(kubernetes, count):
@@ -139,6 +145,8 @@ def _configure(folder):
         disabled_plugins = ["io.containerd.internal.v1.opt"]
         grpc.address = "{folder}/containerd.sock"
         debug.level = "warn"
+        # Images are kept in memory, which cannot hold them unpacked as well.
+        plugins."io.containerd.snapshotter.v1.overlayfs".root_path = "{folder}/snapshots"
         [plugins."io.containerd.grpc.v1.cri"]
         sandbox_image = "{SANDBOX}"
         restrict_oom_score_adj = true

@@ -1,6 +1,7 @@
 """One simulated shift on the Helm install, disturbed as it runs, and then the same data scored in the other two ways.
 
 The path is RTDE, the edge's pod, HTTPS, Kafka, two stages' pods (one from another image), TimescaleDB and the API.
+Other robots send all the while, as the load on an upgrade that replaces every pod of our images.
 """
 
 import json
@@ -9,26 +10,30 @@ from collections import Counter
 from types import SimpleNamespace
 
 import httpx
+import numpy as np
+import polars as pl
 import pytest
 
 from jointwatch import codec
+from jointwatch.channels import joint_channels
 from jointwatch.log import FRAMES, Message, open_log
-from jointwatch.tables import SECOND
-from jointwatch_services.times import format_time, parse_time
+from jointwatch.tables import SECOND, concatenate
+from jointwatch_services.times import parse_time
 from jointwatch_simulator import Fleet, Robot
-from jointwatch_simulator.recording import record
 from jointwatch_simulator.servers.rtde import RtdeServer
 from tests.cluster import images
-from tests.cluster.installation import PATIENCE_S
+from tests.cluster.installation import OURS, wait
 from tests.cluster.node import NODE
 from tests.services.support import Served, ok
-from tests.support import ROOT, eventually, jointwatch
+from tests.support import ROOT, jointwatch
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(1_800)]
 
 ROBOT, NAME = "welder", "shift"
+OTHERS = [f"press-{number}" for number in range(1, 12)]
 SPEC = {
     "name": NAME,
+    "robots": {"names": [ROBOT]},
     "baseline_minutes": 0,
     "nodes": [
         {"id": "robot", "operator": "source"},
@@ -49,41 +54,33 @@ SPEC = {
     ],
 }
 PUSHES = 4
+MEASURED = [channel for quantity in ("position", "velocity", "current") for channel in joint_channels(quantity, 6)]
+LIVE = "frames JOIN streams ON streams.id = stream_id WHERE streams.name = 'controller' AND frames.start_ns > %s"
 
 
 def simulated(occasion):
     return Robot("ur10e", "welding", rate_hz=125, occasion=occasion)
 
 
-def wait(probe):
-    return eventually(probe, timeout=PATIENCE_S, every=0.5)
-
-
 def findings_of(get):
-    return sorted(get("/findings")["items"], key=lambda found: (parse_time(found["start"]), found["cause"]))
+    return sorted(
+        get(f"/findings?robot={ROBOT}")["items"], key=lambda found: (parse_time(found["start"]), found["cause"])
+    )
 
 
-def learn_by_celery(plant, folder):
-    """Gives the file of the model, which stays the robot's only one."""
-    healthy = simulated(occasion=1)
-    healthy.now_ns = time.time_ns() - 3_600 * SECOND
-    record(healthy, 120, folder / "healthy.parquet")
-    imported = plant.post(f"/robots/{ROBOT}/imports", content=(folder / "healthy.parquet").read_bytes())
-    lesson = {"workflow": NAME, "robot": ROBOT, "ranges": [{"start": imported["start"], "end": imported["end"]}]}
-    job = f"/jobs/{plant.post('/models/learn', json=lesson)['id']}"
-    wait(lambda: plant.get(job)["ended_at"])
-    learnt = plant.get(job)["result"]
-    assert learnt, plant.get(job)
-    (folder / "model").write_bytes(plant.request("GET", f"/models/{learnt['model']}/file").raise_for_status().content)
-    return folder / "model"
+def by_name(pods):
+    return {pod["metadata"]["name"]: pod["spec"]["containers"][0]["image"] for pod in pods}
 
 
 @pytest.fixture(scope="module")
 def shift(plant, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("shift")
-    plant.post("/robots", json={"name": ROBOT, "arm": "ur10e"})
+    shift = SimpleNamespace(folder=tmp_path_factory.mktemp("shift"))
+    history = plant.import_history(ROBOT, simulated(occasion=1), 120, shift.folder)
     plant.post("/workflows", json={"spec": SPEC, "deploy": True})
-    model = learn_by_celery(plant, folder)
+    job = plant.learn(NAME, ROBOT, history)
+    assert job["result"], job
+    shift.model = shift.folder / "model"
+    shift.model.write_bytes(plant.request("GET", f"/models/{job['result']['model']}/file").raise_for_status().content)
     wait(lambda: plant.is_ready(NAME))
 
     def found(cause, ongoing=None):
@@ -93,18 +90,27 @@ def shift(plant, tmp_path_factory):
         time.sleep(5)  # so that each is a collision of its own
         fleet.inject(ROBOT, "collision,size=200")
 
-    start_ns = time.time_ns()
-    with Fleet({ROBOT: simulated(occasion=2)}) as fleet:
-        server = fleet.serve(ROBOT, RtdeServer(NODE))
-        plant.start_edge([{"name": ROBOT, "url": server.url, "arm": "ur10e", "options": {"silence_s": 60}}])
-        wait(lambda: [row["state"] for row in plant.get("/coverage")["items"]] == ["scoring"])
+    def all_stored_since(time_ns):
+        return len(plant.query(f"SELECT DISTINCT stream_id FROM {LIVE}", time_ns)) == len(robots)
+
+    robots = {ROBOT: simulated(occasion=2)} | {name: Robot(seed=n, rate_hz=125) for n, name in enumerate(OTHERS, 1)}
+    shift.start_ns, shift.sent, entries = time.time_ns() - 60 * SECOND, {name: [] for name in robots}, []
+    with Fleet(robots, tick_s=0.1) as fleet:
+        for name in robots:
+            fleet.subscribe(name, shift.sent[name].append)
+            server = fleet.serve(name, RtdeServer(NODE))
+            entries.append({"name": name, "url": server.url, "arm": "ur10e", "options": {"silence_s": 60}})
+        plant.start_edge(entries)
+        wait(lambda: all_stored_since(shift.start_ns))
+        wait(lambda: "scoring" in [row["state"] for row in plant.get("/coverage")["items"] if row["robot"] == ROBOT])
+        calm_ns = time.time_ns()
         push()
         wait(lambda: found("collision"))
 
         # Both stages are disturbed while they are in the middle of a finding, whose onset they must remember.
         fleet.inject(ROBOT, "payload,size=10")
         wait(lambda: found("payload", ongoing=True) and found("overheating", ongoing=True))
-        pods = plant.pods(f"jointwatch.io/workflow={NAME}")
+        shift.stages = plant.pods(f"jointwatch.io/workflow={NAME}")
         plant.kubectl("delete", "pod", "--selector=jointwatch.io/stage=diagnose", "--now", "--wait=false")
         plant.crash(NAME, "shoulder")
         push()
@@ -112,16 +118,20 @@ def shift(plant, tmp_path_factory):
 
         fleet.clear(ROBOT, "payload")
         push()
-        plant.helm("upgrade", "--reuse-values", "--set=settings.RAW_DAYS=20")
+        shift.before_upgrade = by_name(plant.pods(OURS))
+        plant.upgrade(f"image.tag={images.NEXT}")
+        wait(lambda: images.OPERATOR not in by_name(plant.pods(OURS)).values())
         wait(lambda: found("payload", ongoing=False) and found("overheating", ongoing=False))
         push()
         wait(lambda: len(found("collision", ongoing=False)) >= PUSHES)
         end_ns = time.time_ns()
-        wait(lambda: plant.query("SELECT 1 FROM frames WHERE start_ns > %s", end_ns))
+        wait(lambda: all_stored_since(end_ns))
+        plant.kubectl("delete", "pod", "edge", "--now")
 
-    stored = plant.query("SELECT data FROM frames WHERE start_ns > %s ORDER BY start_ns", start_ns - 60 * SECOND)
-    frames = [data for (data,) in stored]
-    return SimpleNamespace(folder=folder, model=model, pods=pods, frames=frames, findings=findings_of(plant.get))
+    shift.disturbed, shift.findings = (calm_ns, end_ns), findings_of(plant.get)
+    stored = plant.query(f"SELECT data FROM {LIVE} AND robot = %s ORDER BY frames.start_ns", shift.start_ns, ROBOT)
+    shift.frames = [data for (data,) in stored]
+    return shift
 
 
 @pytest.fixture
@@ -135,7 +145,7 @@ def example_installed(tmp_path_factory, monkeypatch):
 
 
 def test_each_fault_arrives_as_one_alarm_from_pods_of_two_images(plant, shift):
-    assert {pod["spec"]["containers"][0]["image"] for pod in shift.pods} == {images.OPERATOR, images.EXAMPLE}
+    assert set(by_name(shift.stages).values()) == {images.OPERATOR, images.EXAMPLE}
     causes = Counter((found["node"], found["cause"]) for found in shift.findings if found["level"] == "alarm")
     assert causes == {("diagnose", "collision"): PUSHES, ("diagnose", "payload"): 1, ("shoulder", "overheating"): 1}
     alarms = [alarm for alarm in plant.get("/alarms")["items"] if alarm["cause"] in ("payload", "overheating")]
@@ -146,18 +156,33 @@ def test_each_fault_arrives_as_one_alarm_from_pods_of_two_images(plant, shift):
     assert plant.get("/alarms", cause="payload")["items"][0]["size"] == pytest.approx(10, rel=0.1)
 
 
-def test_the_stages_really_were_replaced(plant, shift):
-    before, after = (
-        {pod["metadata"]["labels"]["jointwatch.io/stage"]: pod for pod in pods}
-        for pods in (shift.pods, plant.pods(f"jointwatch.io/workflow={NAME}"))
-    )
-    assert after["diagnose"]["metadata"]["uid"] != before["diagnose"]["metadata"]["uid"]
-    assert after["shoulder"]["status"]["containerStatuses"][0]["lastState"]["terminated"]["exitCode"] == 137
+def test_the_stages_really_were_deleted_and_killed(plant, shift):
+    (deleted,) = (name for name, image in by_name(shift.stages).items() if image == images.OPERATOR)
+    assert deleted not in shift.before_upgrade
+    (killed,) = plant.pods("jointwatch.io/stage=shoulder")
+    assert killed["status"]["containerStatuses"][0]["lastState"]["terminated"]["exitCode"] == 137
 
 
-def test_every_frame_is_in_a_hypertable_once_despite_the_upgrade(plant, shift):
+def test_the_upgrade_replaced_every_pod_but_that_of_the_users_own_image(plant, shift):
+    after = by_name(plant.pods(OURS))
+    assert [after[name] for name in after.keys() & shift.before_upgrade.keys()] == [images.EXAMPLE]
+    assert set(after.values()) == {images.EXAMPLE, *map(images.next_of, (images.PLATFORM, images.OPERATOR))}
+
+
+def test_every_frame_is_in_a_hypertable_once(plant, shift):
     assert ("frames",) in plant.query("SELECT hypertable_name FROM timescaledb_information.hypertables")
     assert [codec.peek(frame).sequence for frame in shift.frames] == list(range(len(shift.frames)))
+
+
+def test_every_sample_that_a_robot_sent_is_read_back_once_and_unchanged(plant, shift):
+    for robot, tables in shift.sent.items():
+        sent = concatenate(tables)
+        stored = pl.read_parquet(plant.export(robot, shift.start_ns, time.time_ns()), columns=MEASURED).to_numpy()
+        # The edge gives samples its own clock's times, so the first is found by its values.
+        (first,) = np.flatnonzero((sent.columns(MEASURED) == stored[0]).all(axis=1))
+        heard = sent.rows(slice(first, first + len(stored)))
+        assert heard.times[0] < shift.disturbed[0] < shift.disturbed[1] - SECOND < heard.times[-1]
+        np.testing.assert_array_equal(stored, heard.columns(MEASURED), err_msg=robot)
 
 
 def test_undisturbed_local_processes_give_the_same_findings_under_the_same_ids(shift, tmp_path, example_installed):
@@ -180,9 +205,8 @@ def test_undisturbed_local_processes_give_the_same_findings_under_the_same_ids(s
 
 def test_check_gives_the_same_findings(plant, shift, example_installed):
     first_ns, last_ns = codec.peek(shift.frames[0]).start_ns, codec.peek(shift.frames[-1]).end_ns
-    span = {"start": format_time(first_ns - SECOND), "end": format_time(last_ns + SECOND), "format": "parquet"}
     recording = shift.folder / "shift.parquet"
-    recording.write_bytes(plant.request("GET", f"/robots/{ROBOT}/telemetry", params=span).raise_for_status().content)
+    recording.write_bytes(plant.export(ROBOT, first_ns - SECOND, last_ns + SECOND))
     checked = jointwatch("check", recording, "--model", shift.model, "--json")
     assert checked.returncode == 1, checked.stderr
     (file,) = json.loads(checked.stdout)["files"]
@@ -195,7 +219,7 @@ def test_check_gives_the_same_findings(plant, shift, example_installed):
 
 
 def test_every_service_and_stage_has_metrics(plant, shift):
-    pods = plant.pods("app.kubernetes.io/component in (api, loops, worker, controller, stage)")
+    pods = plant.pods(OURS)
     components = set()
     for pod in pods:
         if "deletionTimestamp" not in pod["metadata"]:

@@ -109,7 +109,8 @@ def _check_node(node: Node, analysis: Analysis, allowed_images: Collection[str] 
         return
     analysis.nodes[node.id] = node
     if node.image and allowed_images is not None and node.image not in allowed_images:
-        message = f"{node.image} is not on the allow-list; an admin can add it to JOINTWATCH_ALLOWED_IMAGES"
+        setting = "JOINTWATCH_ALLOWED_IMAGES or, with Helm, stages.allowedImages"
+        message = f"{node.image} is not on the allow-list; an admin can add it to {setting}"
         yield Problem(node=node.id, field="image", message=message)
     if node.placement == "edge" and (node.image or node.own_pod):
         yield Problem(node=node.id, field="placement", message="a node at the edge has no pod or image of its own")

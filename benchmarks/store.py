@@ -1,8 +1,10 @@
 """Frames against a row for each sample, on one TimescaleDB with real UR10e values.
 
-Both sides get the same samples in the same order, ready to send, and commit durably after the same number of
-them. Ours includes decoding, summaries and the check for duplicates. The other side has one index, on robot and
-time, and none of those duties. It lacks TimescaleDB's own compression, which the Apache edition does not have.
+Both sides get the same samples in the same order, ready to send, and commit durably after the same number of them.
+Ours includes decoding, summaries and the check for duplicates, and decodes one batch while the database writes the
+one before, so it can use two cores: `ingest_cpu_ratio` gives no credit for that. The other side has one index, on
+robot and time, and none of those duties. It lacks TimescaleDB's own compression, which the Apache edition does not
+have.
 """
 
 import argparse
@@ -13,6 +15,7 @@ import struct
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +28,7 @@ from jointwatch.files import ReadOptions, read_file
 from jointwatch.frames import Frame, cut
 from jointwatch.tables import SECOND, Table, concatenate
 from jointwatch_services.ingest.loops import BATCH
+from jointwatch_services.leases.overlap import Overlap
 from jointwatch_services.store import Store
 from jointwatch_services.telemetry.buckets import pack
 from jointwatch_services.telemetry.loops import LONGEST_PAUSE_S
@@ -99,6 +103,19 @@ class Clock:
         self.cpu += self._used() - cpu
 
 
+def ingest(store, batches):
+    """As the ingest loop works off a backlog, and then the summaries' loop."""
+
+    def write(prepared):
+        with store.write() as db:
+            assert len(store_frames(db, prepared)) == len(prepared)
+
+    with Overlap("ingest") as writer:
+        for batch in batches:
+            writer.start(partial(write, [prepare(data) for data in batch]))
+    settle(store)
+
+
 def make_row_table(db):
     columns = ", ".join(f"c{number} float8" for number in range(18))
     db.execute("CREATE EXTENSION timescaledb")
@@ -165,26 +182,23 @@ def main():
         with store.read() as connection:
             empty = connection.scalar(text(size)), db.execute(size).fetchone()[0]
 
-        ours, theirs, encoding, settled = Clock(server), Clock(server), 0.0, 0
+        ours, theirs, encoding, backlog = Clock(server), Clock(server), 0.0, []
         gc.freeze()  # as the services do
         while batch := [frame for _, frame in zip(range(BATCH), frames, strict=False)]:
             began = time.process_time()
-            encoded = [encode(frame) for frame in batch]
+            backlog.append([encode(frame) for frame in batch])
             encoding += time.process_time() - began
             buffer = b"".join([COPY_HEAD, *map(as_copy_rows, batch), COPY_TAIL])
             with theirs.running(), db.cursor().copy("COPY samples FROM STDIN (FORMAT binary)") as copy:
                 copy.write(buffer)
-            with ours.running():
-                prepared = [prepare(data) for data in encoded]
-                with store.write() as connection:
-                    assert len(store_frames(connection, prepared)) == len(batch)
-                if batch[-1].sequence >= settled + LONGEST_PAUSE_S:  # as often as for a large fleet
-                    settle(store)
-                    settled = batch[-1].sequence
+            if len(backlog) * BATCH >= robots * LONGEST_PAUSE_S:  # summaries as often as for a large fleet
+                with ours.running():
+                    ingest(store, backlog)
+                repeated, backlog = backlog[-1], []
         with ours.running():
-            settle(store)
+            ingest(store, backlog)
         with store.write() as connection:
-            assert store_frames(connection, prepared) == []
+            assert store_frames(connection, [prepare(data) for data in repeated]) == []
             assert connection.scalar(text("SELECT sum(count) FROM hours")) == values
             sizes = connection.scalar(text(size)) - empty[0], db.execute(size).fetchone()[0] - empty[1]
             connection.execute(text("ANALYZE"))
@@ -224,6 +238,7 @@ def main():
         "baseline_read_ms": 1000 * their_read,
         "encode_us_per_frame": 1e6 * encoding * ROWS * 18 / values,
         "cpu_us_per_frame": 1e6 * ours.cpu * ROWS * 18 / values,
+        "baseline_cpu_us_per_frame": 1e6 * theirs.cpu * ROWS * 18 / values,
     }
     print(json.dumps({"robots": robots, **{name: round(float(value), 2) for name, value in figures.items()}}))
 

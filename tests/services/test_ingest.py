@@ -122,6 +122,26 @@ def test_a_store_that_fails_is_retried_and_only_the_undecodable_is_set_aside(pla
     assert next(failures, None) is None
 
 
+@pytest.mark.parametrize("failing", range(4))
+def test_a_backlog_is_not_passed_over_when_a_write_fails_behind_the_decoding(platform, monkeypatch, failing):
+    calls, threads, store = itertools.count(), set(), loops._store
+
+    def fail_once(db, batch):
+        threads.add(threading.current_thread().name)
+        if next(calls) == failing:
+            raise exc.OperationalError("COPY", None, OSError("the disk is full"))
+        store(db, batch)
+
+    monkeypatch.setattr(loops, "_store", fail_once)
+    monkeypatch.setattr(loops, "BATCH", 5)
+    table = signals(MONDAY, 20)
+    platform.log.append(FRAMES, [Message("r1", encode(frame)) for frame in frames_of(table)])
+    with running(platform, INGEST):
+        eventually(lambda: platform.log.committed("ingest", FRAMES) == platform.log.ends(FRAMES))
+        assert stored(platform.store) == table
+    assert threads - {"ingest"}
+
+
 def test_messages_that_the_log_dropped_unread_are_reported(platform, monkeypatch):
     losses = []
     monkeypatch.setattr(consumer, "call_hooks", lambda *call: losses.append(call[0:3:2]))

@@ -15,6 +15,7 @@ from jointwatch.log import Cursor, Log, Record, Trimmed
 from jointwatch.tables import SECOND
 from jointwatch_services.domains import call_hooks
 from jointwatch_services.leases.member import Member
+from jointwatch_services.leases.overlap import Overlap
 from jointwatch_services.leases.service import check_fences
 from jointwatch_services.leases.tables import set_aside
 from jointwatch_services.platform import Platform
@@ -22,6 +23,7 @@ from jointwatch_services.platform import Platform
 _Item = TypeVar("_Item")
 
 _WAIT_S = 0.5
+_BACKLOG_S = 2.0
 _BATCH_BYTES = 64 * 2**20
 _KEPT_ASIDE = 1_000
 _KEPT_BYTES = 2**20
@@ -51,47 +53,61 @@ def consume(
     A record whose `decode` raises `InputError` is set aside. `handle` gets the rest within one transaction,
     and must be idempotent: after any error the loop starts again from the committed position, for ever.
     `then` follows the commit. `size` gives an item's bytes, where decoding makes it much larger. `pause_s`
-    lets a batch gather, unless the last one was full. While records keep coming, the position is committed only
-    every `commit_every_s`. `topic` may be a function that lists changing topics.
+    lets a batch gather. With a backlog there is no pause, and a batch is handled in another thread while the next is
+    decoded. While records keep coming, the position is committed only every `commit_every_s`. `topic` may be a
+    function that lists changing topics.
     """
-    with platform.open_log() as log, Member(platform.store, reader, log.partitions) as member:
-        held: dict[int, int] = {}
-        topics: Sequence[str] = ()
-        positions: dict[Cursor, int] = {}
-        uncommitted, commit_due = False, 0.0
+
+    def write(fences: dict[int, int], items: list[_Item], refused: list[tuple[str, bytes, str]]) -> None:
+        with platform.store.write() as db:
+            check_fences(db, reader, fences)
+            put_aside(db, reader, refused)
+            if items:
+                handle(db, items)
+        then(items)
+
+    def commit() -> None:
+        nonlocal uncommitted, commit_due
+        writer.wait()
+        if uncommitted:
+            log.commit(reader, positions)
+            uncommitted, commit_due = False, time.monotonic() + commit_every_s
+
+    held: dict[int, int] = {}
+    topics: Sequence[str] = ()
+    positions: dict[Cursor, int] = {}
+    uncommitted, commit_due = False, 0.0
+    with (
+        platform.open_log() as log,
+        Member(platform.store, reader, log.partitions) as member,
+        Overlap(reader) as writer,
+    ):
         while not stop.is_set():
             if (work := (member.fences(), topic() if callable(topic) else [topic])) != (held, topics):
-                if uncommitted:
-                    log.commit(reader, positions)
+                commit()
                 held, topics = work
                 positions = _resume(log, reader, topics, list(held))
             try:
                 records = log.read(positions, limit, _WAIT_S)
             except Trimmed as loss:
                 _report(platform, reader, loss)
-                positions[loss.cursor] = loss.resume
-                log.commit(reader, positions)
+                positions[loss.cursor], uncommitted = loss.resume, True
+                commit()
                 continue
-            _LAG.labels(reader).set(max(0, time.time_ns() - records[0].appended_ns) / SECOND if records else 0)
-            commit_now = not records or time.monotonic() >= commit_due
+            lag_s = max(0, time.time_ns() - records[0].appended_ns) / SECOND if records else 0
+            _LAG.labels(reader).set(lag_s)
+            backlog = len(records) == limit or lag_s > _BACKLOG_S  # Kafka's fetches can be full with fewer
             for items, refused in _batches(records, decode, size):
-                with platform.store.write() as db:
-                    check_fences(db, reader, held)
-                    put_aside(db, reader, refused)
-                    if items:
-                        handle(db, items)
-                then(items)
-                commit_now |= bool(refused)  # or an error would have them set aside twice
+                (writer.start if backlog else writer.do)(partial(write, held, items, refused))
+                commit_due = 0.0 if refused else commit_due  # or an error would have them set aside twice
             positions |= {record.cursor: record.offset + 1 for record in records}
             uncommitted |= bool(records)
-            if uncommitted and commit_now:
-                log.commit(reader, positions)
-                uncommitted, commit_due = False, time.monotonic() + commit_every_s
+            if not records or time.monotonic() >= commit_due:
+                commit()
             _READ.labels(reader).inc(len(records))
-            if 0 < len(records) < limit:
+            if records and not backlog:
                 stop.wait(pause_s)
-        if uncommitted:
-            log.commit(reader, positions)
+        commit()
 
 
 def put_aside(db: Connection, reader: str, refused: Sequence[tuple[str, bytes, str]]) -> None:

@@ -27,7 +27,7 @@ _CLONE_NEWNET = 0x40000000
 # In namespaces of their own, so that every mount, image and pod ends with this script. The kubelet would change
 # some of the machine's kernel settings: it is shown files that already hold what it wants.
 _NODE_SCRIPT = """
-    for folder in /run /var/log /var/lib; do mount --types tmpfs none $folder; done
+    for folder in /run /var/log /var/lib; do mount --types tmpfs --options size=16g none $folder; done
     for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
         kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
       file=$(mktemp --tmpdir=/run); echo "${setting#*=}" >"$file"; mount --bind "$file" "/proc/sys/${setting%=*}"
@@ -37,6 +37,12 @@ _NODE_SCRIPT = """
     until [ -S containerd.sock ]; do sleep 0.1; done
     "$1" --config kubelet.json --kubeconfig "$2" --root-dir "$PWD/kubelet" --cert-dir "$PWD/kubelet" \
       --hostname-override node --node-ip "$3"
+"""
+# The node keeps images in memory, so a layer's archive goes once it is unpacked.
+_IMPORT_SCRIPT = """
+    export CONTAINERD_ADDRESS=containerd.sock CONTAINERD_NAMESPACE=k8s.io
+    tar --create --directory "$0" . | ctr images import -
+    ctr content rm $(ls "$0" | sed '/json$/d; s/^/sha256:/')
 """
 
 
@@ -81,8 +87,7 @@ def cluster():
 
 def add_images(kubernetes, folder):
     """Those in a folder that is laid out as `docker save` would."""
-    script = 'tar --create --directory "$0" . | ctr --address containerd.sock --namespace k8s.io images import -'
-    done = subprocess.run(["sh", "-ec", script, folder], cwd=kubernetes.folder, capture_output=True, text=True)
+    done = subprocess.run(["sh", "-ec", _IMPORT_SCRIPT, folder], cwd=kubernetes.folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 
@@ -145,8 +150,6 @@ def _configure(folder):
         disabled_plugins = ["io.containerd.internal.v1.opt"]
         grpc.address = "{folder}/containerd.sock"
         debug.level = "warn"
-        # Images are kept in memory, which cannot hold them unpacked as well.
-        plugins."io.containerd.snapshotter.v1.overlayfs".root_path = "{folder}/snapshots"
         [plugins."io.containerd.grpc.v1.cri"]
         sandbox_image = "{SANDBOX}"
         restrict_oom_score_adj = true

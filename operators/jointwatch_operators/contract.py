@@ -126,7 +126,8 @@ class Stateful:
         return state
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        for name in self.remembers:
+        """What an earlier version did not save stays as it was made."""
+        for name in filter(state.__contains__, self.remembers):
             if parts := _parts(getattr(self, name)):
                 for part, saved in zip(parts, state[name], strict=True):
                     part.restore(saved)

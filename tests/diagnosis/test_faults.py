@@ -209,3 +209,25 @@ def test_a_lasting_finding_is_closed_when_the_clock_steps_back():
     earlier = Table(table.times - 3600 * SECOND, table.channels, table.values)
     first, second = Watch(baseline()).feed(table).interrupt().feed(earlier).alarms
     assert (first.ongoing, second.ongoing) == (False, True)
+
+
+def test_a_weak_motor_in_a_joint_that_bears_nothing_is_not_taken_for_friction():
+    watch, onset_ns = after("motor,joint=6,size=30", 70, "sweep")
+    (alarm,) = watch.alarms
+    assert (alarm.cause, alarm.joint) == ("motor", 6)
+    assert seconds(onset_ns, alarm.start_ns) < 10
+
+
+def test_a_fault_that_awaits_its_name_is_reported_when_the_data_ends():
+    arm = robot(program="sweep")
+    arm.inject("friction,joint=6,size=30")
+    watch = Watch(baseline()).feed(arm.advance(15))
+    assert not watch.alarms
+    (alarm,) = watch.interrupt().alarms
+    assert (alarm.cause, alarm.joint) == ("friction", 6)
+    assert alarm.evidence
+
+
+def test_a_payload_is_shown_on_the_joints_that_bear_it():
+    (alarm,) = after("payload,size=1.5", 20)[0].alarms
+    assert {"current.2", "current.3"} < set(alarm.channels)

@@ -108,6 +108,16 @@ def test_other_kinds_of_arm_are_weighed_in_kilograms(arm, effort, kg):
     assert (alarm.cause, alarm.unit, alarm.size) == ("payload", "kg", pytest.approx(kg, rel=0.15))
 
 
+@pytest.mark.parametrize("seed", [4, 5])
+def test_a_wrong_geometry_is_not_excused_as_forces_from_the_work(seed):
+    plain = [joint.model_copy(update={"coupling": {}, "offset": 0}) for joint in HEAVY.joints]
+    notes = learn([Robot(HEAVY, "sweep", seed=seed).advance(100)], HEAVY.model_copy(update={"joints": tuple(plain)}))[
+        "notes"
+    ]
+    assert "fits the data badly" in notes[0]
+    assert not any("Forces from the work" in note for note in notes)
+
+
 def test_where_the_geometry_is_wrong_it_says_so_and_a_learnt_model_stands_in():
     plain = [joint.model_copy(update={"coupling": {}, "offset": 0}) for joint in HEAVY.joints]
     table = Robot(HEAVY, "sweep", seed=3).advance(100)

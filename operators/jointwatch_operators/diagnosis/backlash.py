@@ -48,7 +48,8 @@ class Reversals(Stateful):
         through = reach >= _TAKEN_UP
         through[1:] &= ~through[:-1].copy()
         through[0] &= self.reach < _TAKEN_UP
-        self.reach, self.lost, self.direction = reach[-1], np.nan_to_num(lost[-1]), directions[-1]
+        self.reach, self.lost, self.direction = reach[-1], lost[-1].copy(), directions[-1]
+        self.lost[np.isnan(self.lost)] = 0
         count = through.sum(axis=0)
         return np.where(count, (lost * directions * through).sum(axis=0) / np.maximum(count, 1), np.nan)
 

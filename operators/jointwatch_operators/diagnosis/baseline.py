@@ -150,7 +150,7 @@ def _learn_dynamics(
         progress(0.6)
     if fit is None or fit.suspect:
         learnt = fit_harmonics(motion)
-        if fit is None or learnt.misfit < (1.15 if fit.strained else 0.6) * fit.misfit:
+        if fit is None or fit.yields_to(learnt):
             fit = learnt
     progress(0.9)
     notes = _describe(fit, arm, moving_s) + notes

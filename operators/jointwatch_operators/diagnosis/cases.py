@@ -15,6 +15,8 @@ WATCH = 0.7
 """The strength from which a claim is worth watching. At 1 it is worth an alarm."""
 
 _DENIALS_TO_CLOSE = 30
+_TWINS = {Cause.FRICTION: Cause.MOTOR, Cause.MOTOR: Cause.FRICTION}
+_TORN_PATIENCE = 40
 _FORGET_NS = 120 * SECOND
 _UNREPORTED, _WATCHED, _ALARMED = range(3)
 
@@ -35,6 +37,8 @@ class Claim:
     frequency_hz: float | None = None
     patience: int = 4
     """How many windows must bear it out."""
+    torn: bool = False
+    """Whether it may yet prove to be its twin, so that its alarm should wait for more motion."""
 
     @property
     def cause(self) -> Cause:
@@ -96,8 +100,15 @@ class Casebook(Stateful):
                     yield _finding(case, ongoing=False)
         for claim in claims:
             if claim.strength >= WATCH:
-                fresh = {"start_ns": start_ns, "sent_ns": 0, "weak": 0.0, "strong": 0.0, "level": _UNREPORTED}
-                yield from _support(self.cases.setdefault((claim.cause.value, claim.joint), fresh), claim, end_ns, plot)
+                yield from _support(self._case_of(claim, start_ns), claim, end_ns, plot)
+
+    def _case_of(self, claim: Claim, start_ns: int) -> Case:
+        """A case that nobody has been told of can still change its name."""
+        key, twin = (claim.cause.value, claim.joint), (str(_TWINS.get(claim.cause)), claim.joint)
+        if key not in self.cases and twin in self.cases and not self.cases[twin]["level"]:
+            self.cases[key] = self.cases.pop(twin)
+        fresh = {"start_ns": start_ns, "sent_ns": 0, "weak": 0.0, "strong": 0.0, "level": _UNREPORTED}
+        return self.cases.setdefault(key, fresh)
 
     def deny(self, cause: Cause, joint: int | None, most: float = 0.0, weight: int = 1) -> None:
         """A window shows that the fault, if there is one, is no larger than `most`."""
@@ -107,8 +118,10 @@ class Casebook(Stateful):
             case["weak"], case["strong"] = case["weak"] - 0.3 * weight, max(case["strong"] - 0.3 * weight, 0)
 
     def flush(self) -> Iterator[Finding]:
-        """The newest word on each open finding."""
+        """The newest word on each open finding. No more motion may come, so none waits for it any longer."""
         for case in self.cases.values():
+            if case["level"] < _ALARMED and case["strong"] >= case["claim"]["patience"]:
+                case |= {"level": _ALARMED, "sent_ns": 0}
             if case["level"] and case["end_ns"] > case["sent_ns"]:
                 case["sent_ns"] = case["end_ns"]
                 yield _finding(case, ongoing=True)
@@ -129,11 +142,15 @@ class Casebook(Stateful):
 def _support(case: Case, claim: Claim, end_ns: int, plot: Plotter) -> Iterator[Finding]:
     case |= {"claim": asdict(claim), "end_ns": end_ns, "denials": 0, "weak": case["weak"] + 1}
     case["strong"] = case["strong"] + 1 if claim.strength >= 1 else max(case["strong"] - 0.5, 0)
-    level = _ALARMED if case["strong"] >= claim.patience else _WATCHED * (case["weak"] >= 2 * claim.patience)
+    proven = case["strong"] >= claim.patience
+    patience = _TORN_PATIENCE if claim.torn and case["strong"] else claim.patience
+    level = _ALARMED if case["strong"] >= patience else _WATCHED * (case["weak"] >= 2 * patience)
     every_ns = (10 if end_ns - case["start_ns"] < 60 * SECOND else 60) * SECOND
-    if level > case["level"] or (case["level"] and end_ns - case["sent_ns"] >= every_ns):
-        case |= {"level": max(level, case["level"]), "sent_ns": end_ns}
+    due = level > case["level"] or (case["level"] and end_ns - case["sent_ns"] >= every_ns)
+    if due or (proven and "evidence" not in case):
         case["evidence"] = [plotted.model_dump() for plotted in plot(claim, case["start_ns"])]
+    if due:
+        case |= {"level": max(level, case["level"]), "sent_ns": end_ns}
         yield _finding(case, ongoing=True)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from jointwatch.tables import Floats, Times
 from jointwatch_operators.contract import Model, Stateful
+from jointwatch_operators.diagnosis.dynamics import LOST
 from jointwatch_operators.diagnosis.motion import MOVING, TICK_NS, TICKS
 from jointwatch_operators.diagnosis.ticks import LOADS, SIGNATURES, Column, Ticks
 
@@ -52,6 +53,7 @@ class Contact(Stateful):
 
     def __init__(self, model: Model, sensitivity: float) -> None:
         self._load_ridge = np.diag(np.concatenate([[0], model["load_shape"] ** -2]))
+        self._lost = LOST * model["friction"][0] ** 2 if model.get("frontier", np.inf) < np.inf else None
         self._heavy = 30 * model["least_load"]
         self._load_error, self._sensitivity = model["load_error"].astype(np.float32), np.float32(sensitivity)
         self.know(np.zeros((len(self._load_error), Column.RESIDUAL)), 0, 0)
@@ -82,7 +84,8 @@ class Contact(Stateful):
         residuals = options[..., 0]
         if loads.any():
             options = options - (ticks[..., None, LOADS] * loads.astype(np.float32)).sum(axis=3)
-            best = (np.abs(options) / limits[..., None]).max(axis=1).argmin(axis=1)
+            # By all the joints, or a fault in one would pass for a part.
+            best = np.minimum(np.abs(options) / limits[..., None], 1).sum(axis=1).argmin(axis=1)
             residuals = options[np.arange(len(ticks)), :, best]
         history = np.concatenate([self.past, residuals])
         self.past = history[-TICKS:]
@@ -92,7 +95,8 @@ class Contact(Stateful):
         # A known fault may have just ended, so a tick is calm if it is so with or without them.
         less_known = options - (ticks[..., SIGNATURES] * self.known).sum(axis=2, keepdims=True)
         options = np.concatenate([options, less_known], axis=2)
-        limits = limits + self.slack
+        # At rest, a joint with more friction than usual also holds more.
+        limits = limits + self.slack + 1.9 * np.maximum(self.known[:, Column.FRICTION], 0) * ticks[..., Column.STICTION]
         shares = (np.abs(options) / limits[..., None]).max(axis=1)
         for row, share in enumerate(shares.min(axis=1).tolist()):
             if self.muted:
@@ -134,9 +138,13 @@ class Contact(Stateful):
             limits = limits - np.float32(0.7) * (rested >= _SETTLED_TICKS)[:, None] * ticks[..., Column.STICTION]
         declared = np.concatenate([[self.declared], ticks[:, 0, Column.DECLARED]])
         change, self.declared = np.abs(declared[1:] - declared[:-1]), float(declared[-1])
-        if self.handover or (change > 0).any():
-            # A part is never taken up or let go at the very moment that the controller is told.
-            left = np.maximum.accumulate(np.where(change > 0, every + _HANDOVER_TICKS, self.handover)) - every
+        # A part is never taken up or let go at the very moment that the controller is told.
+        unsettled = change > 0
+        if self._lost:
+            # A path that only crosses a narrow baseline's is no better known for that.
+            unsettled |= ticks[:, 0, Column.VARIANCE] >= self._lost
+        if self.handover or unsettled.any():
+            left = np.maximum.accumulate(np.where(unsettled, every + _HANDOVER_TICKS, self.handover)) - every
             limits, self.handover = np.where(left[:, None] > 0, np.inf, limits), max(int(left[-1]) - 1, 0)
         return rested, limits / self._sensitivity
 
@@ -178,7 +186,7 @@ class Contact(Stateful):
         event = self.event
         if share > 1:
             if not (causes := list(self._explanations(tick, residual, limit))):
-                event["doubts"] += 1.5 if share > 1.5 else 1
+                event["doubts"] += min(max(4 * (share - 1), 0.2), 1.5 if share > 1.5 else 1)
             elif share > 0.7 * event["share"]:
                 event["causes"] = causes
         elif np.isinf(limit).all():
@@ -210,10 +218,14 @@ class Contact(Stateful):
                 < (most if over.sum() == 1 else 0.6)
             ):
                 yield cause
-        weaker = residual / (friction + tick[:, Column.RIGID]) * over
-        if over.sum() == 1 and 0 < weaker.sum() < (1 if self.event["moved"] else 0.6):
+        # A joint that is slowing to a stop keeps friction that the model has already let go of.
+        joint = int(np.argmax(np.abs(residual) / limit))
+        demand = friction[joint] + tick[joint, Column.RIGID] + np.sign(residual[joint]) * tick[joint, Column.STICTION]
+        if np.delete(over, joint).sum() == 0 and 0 < (weaker := residual[joint] / demand) < (
+            1 if self.event["moved"] else 0.6
+        ):
             cause = np.zeros(self.known.shape)
-            cause[:, Column.FRICTION] = cause[:, Column.RIGID] = weaker
+            cause[joint, [Column.FRICTION, Column.RIGID]] = weaker
             yield cause
 
     def _collision(self, ongoing: bool) -> Collision:

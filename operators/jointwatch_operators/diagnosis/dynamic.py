@@ -31,9 +31,9 @@ from jointwatch_operators.diagnosis.tracker import Window
 _SHOWN_TICKS, _SHOWN_TICKS_OF_A_FAULT = 3 * TICKS, 12 * TICKS
 _SUSPICIOUS = 0.45
 """The score that is a sign of a fault."""
-_FIRST_LOOK, _CLOSE_LOOK = 60, 8
+_FIRST_LOOK, _CLOSE_LOOK = 30, 8
 """For how many windows the close look lasts at the start, and after a sign."""
-_ROUND, _LISTENING = 17, 6
+_ROUND, _LISTENING, _LISTENING_ON = 17, 6, 4
 _QUIET_WINDOWS = 8
 """Where only a collision could show, as at a standstill, one window in this many gets a score."""
 
@@ -42,7 +42,18 @@ class DynamicMonitor(Monitor):
     remembers = (
         *Monitor.remembers,
         *("smoother", "contact", "carrying", "lasting", "vibration", "backlash"),
-        *("ticks", "samples", "shown", "end_ns", "windows", "calm_from", "scored", "unscored", "unsure"),
+        *(
+            "ticks",
+            "samples",
+            "shown",
+            "end_ns",
+            "windows",
+            "calm_from",
+            "listening_to",
+            "scored",
+            "unscored",
+            "unsure",
+        ),
     )
 
     def __init__(self, model: Model, layout: Layout, sensitivity: float, hottest: float) -> None:
@@ -54,7 +65,7 @@ class DynamicMonitor(Monitor):
         self.lasting = Lasting(dynamics, layout, heat and heat["range"], sensitivity)
         self.vibration = Vibration(model["spectrum"], layout, sensitivity) if model["spectrum"] else None
         self.backlash = Backlash(model["backlash"], sensitivity) if model["backlash"] else None
-        self.end_ns, self.windows, self.calm_from = 0, 0, _FIRST_LOOK
+        self.end_ns, self.windows, self.calm_from, self.listening_to = 0, 0, _FIRST_LOOK, 0
         self._begin()
 
     def _begin(self) -> None:
@@ -131,7 +142,7 @@ class DynamicMonitor(Monitor):
         if examined := judged and moved.any() and not self.contact.struck:
             claims += self._examine(ticks, moved, thorough)
             parts = np.maximum(parts, self.lasting.parts)
-        listening = closely or self.windows % _ROUND < _LISTENING
+        listening = closely or self.windows <= self.listening_to or self.windows % _ROUND < _LISTENING
         if listening and running == 1 and not (self.contact.event or self.contact.felt.any()):
             claims, parts = self._listen(ticks, claims, parts)
         elif self.backlash:
@@ -172,7 +183,7 @@ class DynamicMonitor(Monitor):
                 self.samples, ticks[..., Column.VELOCITY], self.book, self.indicators
             )
             parts = np.maximum(parts, damp(self.vibration.strengths.max(axis=0)))
-            self.calm_from = max(self.calm_from, self.windows + _CLOSE_LOOK * self.vibration.stirred)
+            self.listening_to = max(self.listening_to, self.windows + _LISTENING_ON * self.vibration.stirred)
         if self.backlash and not self.book.blames("position", "velocity"):
             claims = claims + self.backlash.examine(ticks, self.book, self.indicators)
             parts = np.maximum(parts, damp(self.backlash.strengths))

@@ -21,8 +21,10 @@ NOISE_TICKS = 8
 """For how many ticks an error of the model typically lasts: that many count as one observation."""
 _LASTING_TICKS = 60
 """The same for what does not average out: doubt about the parameters, and friction at rest."""
-_LOST = 1e4
+LOST = 1e4
 """The variance, in squares of a joint's friction, where the model has nothing to say."""
+_FOREIGN = 0.1
+"""The strangeness of a pose that has little in common with the baseline's."""
 
 
 class Drive(NamedTuple):
@@ -40,9 +42,13 @@ class Drive(NamedTuple):
     """From 0 in motion to 1 at rest or in a reversal, where friction is unknown."""
 
 
+def direction_of(velocity: Floats) -> Floats:
+    return np.tanh(velocity * (1.5 / MOVING))
+
+
 def drive_of(model: Model, motion: Motion, load: Floats) -> Drive:
     velocity, weights = motion.velocity, model["drive"].T
-    speed, direction = np.abs(velocity), np.tanh(velocity * (1.5 / MOVING))
+    speed, direction = np.abs(velocity), direction_of(velocity)
     warmth = motion.temperature - model["temperature"]
     warmth[np.isnan(warmth)] = 0
     dry_share, viscous_share = np.exp(-model["thinning"][:, None] * np.minimum(np.maximum(warmth, -60), 60))
@@ -78,8 +84,7 @@ def reference_friction(model: Model) -> Floats:
 
 def target_load(motion: Motion, friction: Floats) -> Floats:
     """The controller's target effort, less what it adds for friction."""
-    direction = np.tanh(motion.velocity * (1.5 / MOVING))
-    load: Floats = motion.target - friction[0] * direction - friction[1] * motion.velocity
+    load: Floats = motion.target - friction[0] * direction_of(motion.velocity) - friction[1] * motion.velocity
     return load
 
 
@@ -98,6 +103,7 @@ class Dynamics:
         load, shapes, declared = torques[..., 0], torques[..., 1:], 0.0
         if model["declared"] is not None and isinstance(self.body, RigidBody):
             declared = (shapes @ self.body.declared_load(motion.declared)[..., None])[..., 0]
+        learnt = load
         if "target_friction" in model:
             load = load + target_load(motion, model["target_friction"])
         load = load + declared
@@ -110,9 +116,11 @@ class Dynamics:
             doubt += np.where(motion.velocity < 0, model["untried"][0], model["untried"][1]) ** 2
         if self.territory:
             strangeness = self.territory.strangeness(motion.position)
-            doubt += (
-                strangeness * model["unseen"] ** 2 + (strangeness > model["frontier"]) * _LOST * model["friction"] ** 2
-            )
+            doubt += strangeness * model["unseen"] ** 2
+            doubt += (strangeness > model["frontier"]) * LOST * model["friction"] ** 2
+            if "target_friction" in model:
+                # What is added to the target was small where it was learnt, and may be all error where it was not.
+                doubt += np.minimum(strangeness / _FOREIGN, 1) * learnt * learnt / 2
         ticks: Ticks = np.empty((*speed.shape, COLUMNS), np.float32)
         ticks[..., Column.USUAL_LOAD], process = self.places.recall(motion) if self.places else (-1, 0.0)
         noise = model["noise"] ** 2 + (0.02 * friction) ** 2 + (0.25 * motion.roughness) ** 2
@@ -151,8 +159,9 @@ class Dynamics:
 
     def _usable(self, motion: Motion, at_rest: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Not while the drives are off, nor while positions and velocities tell different stories."""
-        unpowered = (at_rest & (np.abs(motion.effort) + motion.roughness < self.model["dead"])).all(axis=1)
         astray = np.abs(motion.slip) > 0.04 + 0.3 * np.abs(motion.velocity)
         astray |= np.abs(motion.acceleration) > 0.8 + 1.3 * np.abs(motion.curvature)
-        usable: NDArray[np.bool_] = motion.judged & ~unpowered & ~astray.any(axis=1)
+        usable: NDArray[np.bool_] = motion.judged & ~astray.any(axis=1)
+        if at_rest.any():
+            usable &= ~(at_rest & (np.abs(motion.effort) + motion.roughness < self.model["dead"])).all(axis=1)
         return usable

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from jointwatch.arms import Arm
 from jointwatch.tables import Floats
 from jointwatch_operators.contract import Model
-from jointwatch_operators.diagnosis.dynamics import drive_of, target_load
+from jointwatch_operators.diagnosis.dynamics import direction_of, drive_of, target_load
 from jointwatch_operators.diagnosis.harmonics import Harmonics, Territory, choose_terms, kinetic_terms, potential_terms
 from jointwatch_operators.diagnosis.loads import Places
 from jointwatch_operators.diagnosis.motion import MOVING, TICKS, Motion
-from jointwatch_operators.diagnosis.regression import Prior, Regression, rough_friction
+from jointwatch_operators.diagnosis.regression import Prior, Regression, changes_of, rough_friction
 from jointwatch_operators.diagnosis.rigid import RigidBody
 
 _DOUBT_RANK = 16
@@ -36,6 +36,11 @@ class Fit:
     def suspect(self) -> bool:
         """Whether the geometry may be wrong: much is left over, or its masses had to be bent a long way."""
         return self.strained or self.regression.poor
+
+    def yields_to(self, learnt: "Fit") -> bool:
+        """Geometry holds in any pose, so a learnt model must fit far better, unless the geometry is plainly wrong."""
+        wrong = self.strained or (self.regression.noise > 5 * learnt.regression.noise).any()
+        return learnt.misfit < (1.15 if wrong else 0.6) * self.misfit
 
     @property
     def strained(self) -> bool:
@@ -213,10 +218,10 @@ def fit_to_target(learnt: Fit) -> Fit:
     before = learnt.regression
     motion, regressor = before.motion, before.regressor
     friction = np.zeros((2, before.joints))
-    for joint, (velocity, moving) in enumerate(zip(motion.velocity.T, before.moving.T, strict=True)):
-        others = [regressor[:, joint], motion.acceleration[:, joint]]
-        design = np.column_stack([np.sign(velocity), velocity, *others])[moving]
-        friction[:, joint] = np.linalg.lstsq(design, motion.target[moving, joint], rcond=1e-3)[0][:2]
+    for joint, velocity in enumerate(motion.velocity.T):
+        design = np.column_stack([direction_of(velocity), velocity, regressor[:, joint], motion.acceleration[:, joint]])
+        changes = changes_of(motion, design), changes_of(motion, motion.target[:, joint])
+        friction[:, joint] = np.linalg.lstsq(*changes, rcond=1e-3)[0][:2]
     tool = before.shapes * before.load_spread
     prior = Prior(
         0 * before.parameters, 1e-4 * before.prior.covariance + tool @ tool.T, before.gains, 0.05 + 0 * before.gains
@@ -277,6 +282,9 @@ def _common(regression: Regression, body: RigidBody | Harmonics) -> Model:
         "loads": regression.loads,
         "load_doubt": regression.load_doubt(),
     }
+    if isinstance(body, Harmonics):
+        # A part that the terms were too rough to single out is still normal, and so is its absence.
+        model["load_doubt"][0] += regression.load_scatter
     forces = np.abs(regression.residual) * regression.working[:, None]
     # What friction at rest cannot account for is work as well: pressing, or driving a screw.
     pressed = np.abs(regression.residual) > 1.3 * regression.drive.hold + 4 * regression.noise + 1.5 * motion.roughness

@@ -17,7 +17,7 @@ LOAD = 0
 KINDS = ("friction", "motor", "offset")
 PER_JOINT = Column.RESIDUAL - Column.FRICTION
 
-_PRICES = (0, 3, 7)
+_PRICES = (0, 2, 7)
 """In χ². Where a joint bears little but its own friction, a weak motor looks the same, and friction is far commoner."""
 _WORTH_A_LOOK, _CLEARLY_BETTER = 7.0, 6.0
 _MOST_FAULTS = 3
@@ -29,7 +29,7 @@ class Structure(NamedTuple):
     directions: Floats
     """All signatures, hypothesis: what each moves."""
     owners: NDArray[np.intp]
-    """Hypotheses with the same owner are no rivals: the likelier is named at once."""
+    """Hypotheses with the same owner are no rivals: sooner or later, the likelier is named."""
     prices: Floats
 
 
@@ -39,6 +39,8 @@ class Verdict(NamedTuple):
     spreads: Floats
     chosen: dict[int, bool]
     """Each with whether a rival would explain the same about as well."""
+    torn: set[int]
+    """The chosen for which another with the same owner would."""
 
 
 def number_of(joint: int, kind: str) -> int:
@@ -74,6 +76,7 @@ def structure(joints: int) -> Structure:
 def choose(information: Floats, score: Floats, known: Structure, sensitivity: float) -> Verdict:
     """Add the fault that explains most, while it explains enough; then let each be replaced, given the others."""
     chosen: dict[int, bool] = {}
+    torn = set()
     enough = _WORTH_A_LOOK / max(sensitivity, 1) ** 2
     gains, sizes, spreads = first = _weigh(information, score, [], known)
     while gains.max() > enough and len(chosen) < _MOST_FAULTS:
@@ -84,11 +87,14 @@ def choose(information: Floats, score: Floats, known: Structure, sensitivity: fl
         gains = (_weigh(information, score, list(chosen), known) if chosen else first)[0]
         if gains[best := int(gains.argmax())] > enough:
             rival = gains[known.owners != known.owners[best]].max()
-            chosen[best] = bool(rival > max(gains[best] - _CLEARLY_BETTER, 0.6 * gains[best]))
+            close = max(gains[best] - _CLEARLY_BETTER, 0.6 * gains[best])
+            chosen[best] = bool(rival > close)
+            if (gains[known.owners == known.owners[best]] > close).sum() > 1:
+                torn.add(best)
     if parts := parts_of(*chosen):
         covariance = np.linalg.inv(information[np.ix_(parts, parts)])
         sizes[parts], spreads[parts] = covariance @ score[parts], np.sqrt(np.abs(covariance.diagonal()))
-    return Verdict(sizes, spreads, chosen)
+    return Verdict(sizes, spreads, chosen, torn)
 
 
 def _weigh(information: Floats, score: Floats, given: list[int], known: Structure) -> tuple[Floats, Floats, Floats]:

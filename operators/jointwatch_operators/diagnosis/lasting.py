@@ -79,7 +79,7 @@ class Lasting(Stateful):
                 with_it = window.squares(weights)
                 gains = (window.squares(weights - foreseen[each]) - with_it) / misfit
                 if gains.sum() > max(2, 0.7 * ((with_it - window.allowance) / misfit).sum()):
-                    claims.append(self._claim(each, WATCH if rivalled else float(strengths[each]), verdict, gains))
+                    claims.append(self._claim(each, WATCH if rivalled else float(strengths[each]), verdict))
         if book.cases:
             self._deny(verdict, moved, book)
         return [*claims, *self._unexplained(window, surprise, moved, book)]
@@ -96,7 +96,8 @@ class Lasting(Stateful):
     def _nuisance(self, warmth: Ticks) -> Floats:
         """The covariance of a healthy robot's signatures just now."""
         model, joints, weights = self.model, self.layout.joints, self.tracker.weights
-        own, shared = np.tile(_OWN, (joints, 1)), np.tile(_SHARED_BLIND, (joints, 1))
+        own, shared = np.empty((2, joints, PER_JOINT))
+        own[:], shared[:] = _OWN, _SHARED_BLIND
         own[:, 2:] *= model["model_error"] ** 2
         own[:, 3] *= model["friction"]
         if self._temperatures is not None and np.isfinite(warmth).all():
@@ -105,13 +106,19 @@ class Lasting(Stateful):
         # Joints do not warm up alike, and a strange load also loads their bearings.
         typical = np.sort(weights[:, Column.FRICTION] + weights[:, Column.VISCOUS] / 2)[(joints - 1) // 2]
         own[:, 0] += 0.25 * abs(typical) + min(0.0005 * self.burden / model["least_load"], 0.03)
-        own[:, [0, 3]] += 0.4 * self.burden * model["load_error"][:, None] / np.c_[model["friction"], np.ones(joints)]
+        if self.burden:
+            error = 0.4 * self.burden * model["load_error"]
+            own[:, 0] += error / model["friction"]
+            own[:, 3] += error
+        if "terms" in model and len(model["loads"]) > 1:
+            # A learnt model gets its usual loads only roughly right too.
+            own[:, 0] += 0.2 * np.ptp(model["loads"][:, 0]) * self.tracker.borne() / model["friction"]
         own[:, 2] += 0.1 * np.minimum(model["gain_doubt"], 0.2)
         mass = 0.12 * model["least_load"] + 0.03 * np.abs(model["loads"][:, 0]).max()
         mass += model["declared_doubt"] * self.redeclared
         load = mass * np.concatenate([[1], model["load_shape"]]) + model["load_doubt"]
         covariance: Floats = np.diag(np.concatenate([load, own.ravel()]) ** 2)
-        covariance[4:, 4:] += np.outer(shared, shared) * self._kinship
+        covariance[4:, 4:] += shared.reshape(-1, 1) * shared.ravel() * self._kinship
         return covariance
 
     def _habits(self, book: Casebook) -> Floats | float:
@@ -124,11 +131,11 @@ class Lasting(Stateful):
             prices[number_of(joint, "motor")] = -6 if motor else 15 * friction
         return prices
 
-    def _claim(self, hypothesis: int, strength: float, verdict: Verdict, gains: Floats) -> Claim:
+    def _claim(self, hypothesis: int, strength: float, verdict: Verdict) -> Claim:
         model, efforts = self.model, self.layout.efforts
         size, margin = float(verdict.sizes[hypothesis]), 2 * float(verdict.spreads[hypothesis])
         if hypothesis == LOAD:
-            channels = tuple(efforts[joint] for joint in np.argsort(-gains)[:3])
+            channels = tuple(efforts[joint] for joint in np.argsort(-self.tracker.borne())[:3])
             scaling = max(model["gain_doubt"].min(), 0.02 * model["model_error"] ** 3)
             carried = [model["loads"][:, 0], *(() if model["declared"] is None else [model["declared"][:, 1]])]
             parts = np.concatenate([masses - masses.min() for masses in carried])
@@ -142,7 +149,8 @@ class Lasting(Stateful):
             # A steady error is also how a learnt model fails in a new pose.
             strength = WATCH
         scale, unit = (1, self.layout.unit) if kind == "offset" else (100, "%")
-        return Claim(kind, joint + 1, strength, (efforts[joint],), size * scale, margin * scale, unit)
+        torn = hypothesis in verdict.torn
+        return Claim(kind, joint + 1, strength, (efforts[joint],), size * scale, margin * scale, unit, torn=torn)
 
     def _deny(self, verdict: Verdict, moved: Flags, book: Casebook) -> None:
         most = np.abs(verdict.sizes) + verdict.spreads
@@ -154,7 +162,8 @@ class Lasting(Stateful):
     def _unexplained(self, window: Window, surprise: Floats, moved: Flags, book: Casebook) -> Iterator[Claim]:
         """A joint whose windows keep belying the best explanation so far. One finding covers all such joints."""
         sizes = np.sqrt(surprise * window.allowance / (window.sums[:, Column.OFFSET, Column.OFFSET] + 1e-30))
-        excess = np.minimum(np.sqrt(surprise) / 4, sizes / (0.25 * self.model["friction"])) * self._sensitivity
+        least = 0.25 * self.model["friction"] * self.model["model_error"]
+        excess = np.minimum(np.sqrt(surprise) / 4, sizes / least) * self._sensitivity
         self.strange = self.strange + 0.15 * moved * (np.minimum(excess, 2) - self.strange)
         joint, explained = int(self.strange.argmax()), book.explains()
         if explained or self.strange[joint] < WATCH / 2:

@@ -20,7 +20,9 @@ def evidence(channel: str, seconds: Series, measured: Series, expected: Series) 
 
 def measured_and_expected(ticks: Ticks) -> Ticks:
     """Tick, joint, and the two efforts."""
-    return np.stack([ticks[..., Column.EFFORT], ticks[..., Column.EFFORT] - ticks[..., Column.RESIDUAL]], axis=2)
+    both = ticks[..., Column.EFFORT, None].repeat(2, axis=2)
+    both[..., 1] -= ticks[..., Column.RESIDUAL]
+    return both
 
 
 def plot_efforts(channels: tuple[str, ...], shown: Ticks, age_ns: int) -> tuple[Evidence, ...]:

@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 
 from jointwatch.tables import Floats
 from jointwatch_operators.contract import Model
-from jointwatch_operators.diagnosis.dynamics import DRIVE_TERMS, NOISE_TICKS, drive_of
+from jointwatch_operators.diagnosis.dynamics import DRIVE_TERMS, NOISE_TICKS, direction_of, drive_of
 from jointwatch_operators.diagnosis.loads import BLOCK, find_loads, follow_loads
-from jointwatch_operators.diagnosis.motion import MOVING, TICKS, Flags, Motion, runs_of
+from jointwatch_operators.diagnosis.motion import MOVING, TICK_NS, TICKS, Flags, Motion, runs_of
 
 _THINNING, _THINNING_SPREAD = (0.003, 0.015), (0.003, 0.007)
 """How much of the dry and of the viscous friction goes with each °C."""
+_CHANGE_TICKS = 8
+_TRANSFERS = 0.85
+"""The quantile of speed above which a move is taken to touch nothing."""
 _OWN = DRIVE_TERMS + 3
 """Each joint's own parameters: the drive's terms, the logarithm of its gain, and the two rates of thinning."""
 
@@ -46,6 +49,8 @@ class Regression:
         self.carried = np.zeros(ticks, np.intp)
         self.working: Flags = np.zeros(ticks, bool)
         """Where the tool presses on its work, which says nothing of the arm."""
+        self.load_scatter = 0.0
+        """How far the mass that a short stretch seems to carry is from any of `loads`."""
         self._masses = np.zeros(ticks)
         self._rows = np.ascontiguousarray(regressor.transpose(1, 0, 2))
         self.scale, self.noise = rough_friction(motion, (regressor @ prior.mean) * prior.gains + given)
@@ -89,6 +94,7 @@ class Regression:
         for _ in range(4):
             spreads = self._step(stretches)
         masses = find_loads(self._masses[stretches], spreads, least)
+        strays = np.abs(self._masses[stretches, None] - masses).min(axis=1)
         if len(masses) > 1:
             masses = masses[np.argsort(np.abs(masses))]
         self.parameters += self.shapes[:, 0] * masses[0]
@@ -97,6 +103,8 @@ class Regression:
             self._assign_loads(least)
             self.improve(1)
         self._set_work_aside(least, stretches)
+        if len(strays := strays[~self.working[stretches]]):
+            self.load_scatter = float(np.quantile(strays, 0.8))
 
     def covariance(self, joint: int) -> Floats:
         """Of the body's parameters and this joint's drive terms, as they bear on its effort."""
@@ -262,7 +270,7 @@ class Regression:
         """Start from the fastest moves, which touch nothing, and take in whatever else agrees with them."""
         lengths = np.diff(stretches, append=len(self.working))
         speeds = np.maximum.reduceat(np.abs(self.motion.velocity).max(axis=1), stretches)
-        fit = self._alone(np.repeat(speeds < np.quantile(speeds, 0.85), lengths), self.prior.mean, self._mean, 6)
+        fit = self._alone(np.repeat(speeds < np.quantile(speeds, _TRANSFERS), lengths), self.prior.mean, self._mean, 6)
         surprise = np.add.reduceat(fit.residual**2 / fit.variance, stretches).max(axis=1) / lengths
         return self._alone(np.repeat(surprise > 6, lengths), fit.parameters, fit.own, 2)
 
@@ -275,7 +283,10 @@ class Regression:
             self._assign_loads(least)
             self.improve(3)
         if self.poor and (other := self._from_transfers(stretches)).misfit < 0.85 * self.misfit and not other.poor:
-            vars(self).update(vars(other))
+            # Even a wrong model fits some of the motion: one that disowns most of the fast moves has found no work.
+            speeds = np.abs(self.motion.velocity).max(axis=1)
+            if other.working[speeds >= np.quantile(speeds, _TRANSFERS)].mean() < 0.55:
+                vars(self).update(vars(other))
         misfit = np.sqrt((self.residual**2 / self.variance).mean(axis=1))
         for run, poor in runs_of(np.convolve(np.minimum(misfit, 6), np.ones(9) / 9, "same") > 3):
             self.working[run] |= poor and run.stop - run.start > TICKS // 3
@@ -288,14 +299,28 @@ def rough_friction(motion: Motion, load: Floats) -> tuple[Floats, Floats]:
     for joint, (effort, velocity) in enumerate(zip(motion.effort.T, motion.velocity.T, strict=True)):
         if (moving := np.abs(velocity) > 2 * MOVING).sum() > TICKS:
             angle = motion.position[:, joint]
-            terms = [np.sign(velocity) + velocity, load[:, joint], np.sin(angle), np.cos(angle), np.ones(len(angle))]
-            design = np.column_stack([*terms, motion.acceleration[:, joint]])[moving]
-            weights = np.linalg.lstsq(design, effort[moving], rcond=1e-3)[0]
-            errors[joint] = np.std(effort[moving] - design @ weights)
-            scales[joint] = max(1.5 * abs(weights[0]), errors[joint])
+            terms = [direction_of(velocity) + velocity, load[:, joint], np.sin(angle), np.cos(angle)]
+            design = np.column_stack([*terms, np.ones(len(angle)), motion.acceleration[:, joint]])
+            weights = np.linalg.lstsq(design[moving], effort[moving], rcond=1e-3)[0]
+            errors[joint] = np.std((effort - design @ weights)[moving])
+            jumps = np.linalg.lstsq(changes_of(motion, design), changes_of(motion, effort), rcond=1e-3)[0]
+            scales[joint] = max(1.5 * abs(weights[0]), 1.5 * jumps[0], errors[joint])
     # A joint that never moved may have as much friction as any, or as the most heavily loaded gear would.
     scales = np.where(np.isnan(scales), np.nanmax([*scales, 0.4 * np.abs(motion.effort).max()]), scales) + 1e-9
     return scales, np.fmax(errors, 0.1 * scales)
+
+
+def changes_of(motion: Motion, values: Floats) -> Floats:
+    """Over a third of a second, in motion.
+
+    A part that is carried one way and not back looks like less friction, or more. It is picked up at rest, though,
+    so it has no share in what changes as a joint starts and stops.
+    """
+    moving = np.abs(motion.velocity).max(axis=1) > MOVING / 3
+    unbroken = motion.times[_CHANGE_TICKS:] - motion.times[:-_CHANGE_TICKS] == _CHANGE_TICKS * TICK_NS
+    chosen = unbroken & (moving[_CHANGE_TICKS:] | moving[:-_CHANGE_TICKS])
+    changes: Floats = (values[_CHANGE_TICKS:] - values[:-_CHANGE_TICKS])[chosen]
+    return changes
 
 
 def column_medians(values: Floats, chosen: Flags) -> Floats:

@@ -37,7 +37,8 @@ class Spectrum(NamedTuple):
     @classmethod
     def of(cls, samples: NDArray[np.floating], velocity: NDArray[np.floating], count: int) -> "Spectrum":
         amplitudes = np.abs(np.fft.rfft(samples.T * _taper(len(samples)))[:, _LOWEST_HZ : _LOWEST_HZ + count])
-        speed = np.abs(velocity[TICKS // 4 : -(TICKS // 4)]).mean(axis=0, dtype=float)
+        middle = np.abs(velocity[TICKS // 4 : -(TICKS // 4)], dtype=float)
+        speed = middle.sum(axis=0) / len(middle)
         return cls(np.log(amplitudes + 1e-9), speed, speed > 2 * MOVING)
 
 
@@ -161,7 +162,8 @@ class Vibration(Stateful):
 
 def _floor(levels: Floats) -> Floats:
     """Of the upper half of the band, where motion itself leaves least."""
-    floor: Floats = levels[..., levels.shape[-1] // 2 :].mean(axis=-1)
+    upper = levels[..., levels.shape[-1] // 2 :]
+    floor: Floats = upper.sum(axis=-1) / upper.shape[-1]
     return floor
 
 

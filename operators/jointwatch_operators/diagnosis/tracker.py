@@ -79,7 +79,7 @@ class Tracker(Stateful):
         self.misfit = np.maximum((left + _HINT) / (self.allowance + _HINT), self.astray)
         scaled, gather = sums[:, :-1] / self.misfit[:, None, None], spread.reshape(-1, len(nuisance)).T
         information = gather @ (scaled[..., :-1] @ spread).reshape(-1, len(nuisance))
-        both = np.column_stack([information @ directions, gather @ scaled[..., -1].ravel()])
+        both = np.concatenate([information @ directions, gather @ scaled[..., -1].reshape(-1, 1)], axis=1)
         both = np.linalg.solve(np.eye(len(nuisance)) + information @ nuisance, both)
         information, score = directions.T @ both[:, :-1], directions.T @ both[:, -1]
         # Where a joint bears a load, more motion will tell friction from a weak motor, so it is worth waiting for.
@@ -91,7 +91,7 @@ class Tracker(Stateful):
         priced = self._known._replace(owners=owners, prices=self._known.prices + prices)
         verdict = choose(information + np.diag(self._ridge(information, score)), score, priced, sensitivity)
         chosen = parts_of(*verdict.chosen)
-        healthy = nuisance @ (both[:, -1] - both[:, chosen] @ verdict.sizes[chosen])
+        healthy = nuisance @ (both[:, -1] - both[:, chosen] @ verdict.sizes[chosen] if chosen else both[:, -1])
         self.faults = {
             each: spread @ (directions[:, parts_of(each)] @ verdict.sizes[parts_of(each)]) for each in verdict.chosen
         }
@@ -103,6 +103,12 @@ class Tracker(Stateful):
         weights = self.sums[:, Column.OFFSET, Column.OFFSET] + 1e-30
         errors: Floats = np.sqrt(2 * np.abs(self.astray - 1) * self.allowance / weights)
         return errors
+
+    def borne(self) -> Floats:
+        """The effort that one unit of load has lately meant for each joint."""
+        weights = self.sums[:, Column.OFFSET, Column.OFFSET] + 1e-30
+        borne: Floats = np.sqrt(np.abs(self.sums[:, Column.LOAD, Column.LOAD]) / weights)
+        return borne
 
     def _ridge(self, information: Floats, score: Floats) -> Floats:
         """A load's centre lies near the flange, so its moments are bounded by its mass."""

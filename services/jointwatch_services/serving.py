@@ -7,6 +7,7 @@ import gc
 import signal
 import socket
 import ssl
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -27,6 +28,8 @@ from jointwatch_services.settings import Settings
 
 _SHORTEST_ADMIN_TOKEN = 16
 _GRACE_S = 2
+_TURN_S = 0.0005
+"""How long a busy thread keeps another waiting. Raising an alarm waits so after each of some twenty queries."""
 
 
 def serve(platform: Platform, on_ready: Callable[[str | None], object], *, always_link: bool = False) -> None:
@@ -62,6 +65,7 @@ def run_parts(
         if settings.metrics_port or not api:
             stack.enter_context(monitored(platform, settings.metrics_port or settings.port))
         gc.freeze()  # or each full collection walks every module and route again
+        sys.setswitchinterval(_TURN_S)
         stack.enter_context(running(platform, loops))
         stack.callback(platform.stopping.set)
         on_ready()  # connections queue from here on

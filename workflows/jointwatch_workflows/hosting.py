@@ -1,5 +1,6 @@
 """What a process that runs one stage needs around its runner."""
 
+import gc
 import logging
 import os
 import signal
@@ -39,4 +40,5 @@ def host(runner: StageRunner, stop: threading.Event) -> None:
     runs_in = threading.get_ident()
     signal.signal(signal.SIGUSR1, interrupt)
     threading.Thread(target=watch, name="watchdog", daemon=True).start()
+    gc.freeze()  # or each full collection walks every module again, while frames wait
     runner.run(stop)

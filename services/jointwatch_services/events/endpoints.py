@@ -1,5 +1,6 @@
 import asyncio
 import time
+from functools import lru_cache
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -11,10 +12,18 @@ from jointwatch_services.api import Line, ThePlatform
 from jointwatch_services.api.pages import MAX_PAGE
 from jointwatch_services.events import service
 from jointwatch_services.events.schemas import Feed
+from jointwatch_services.store import Store
 
 router = APIRouter(tags=["events"])
 
-_POLL_S = 0.25
+_POLL_S = 0.1
+
+
+@lru_cache(maxsize=1)
+def _newest(store: Store, tick: float) -> int:
+    """However many callers wait, the store is asked once a tick."""
+    with store.read() as db:
+        return service.newest(db)
 
 
 @router.get("/events")
@@ -43,5 +52,6 @@ async def list_events(
     feed = await run_in_threadpool(read, cursor)
     while not feed.items and time.monotonic() < deadline and not platform.stopping.is_set():
         await asyncio.sleep(_POLL_S)
-        feed = await run_in_threadpool(read, feed.next)
+        if await run_in_threadpool(_newest, platform.store, time.monotonic() // _POLL_S) != int(feed.next):
+            feed = await run_in_threadpool(read, feed.next)
     return feed

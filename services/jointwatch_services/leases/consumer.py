@@ -57,6 +57,10 @@ def consume(
     decoded. While records keep coming, the position is committed only every `commit_every_s`. `topic` may be a
     function that lists changing topics.
     """
+    held: dict[int, int] = {}
+    topics: Sequence[str] = ()
+    positions: dict[Cursor, int] = {}
+    uncommitted, commit_due = False, 0.0
 
     def write(fences: dict[int, int], items: list[_Item], refused: list[tuple[str, bytes, str]]) -> None:
         with platform.store.write() as db:
@@ -73,10 +77,6 @@ def consume(
             log.commit(reader, positions)
             uncommitted, commit_due = False, time.monotonic() + commit_every_s
 
-    held: dict[int, int] = {}
-    topics: Sequence[str] = ()
-    positions: dict[Cursor, int] = {}
-    uncommitted, commit_due = False, 0.0
     with (
         platform.open_log() as log,
         Member(platform.store, reader, log.partitions) as member,

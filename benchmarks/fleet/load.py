@@ -25,6 +25,7 @@ RATE_HZ = 100
 ARM = "ur10e"
 CHANNELS = tuple(name for quantity in ("position", "velocity", "current") for name in joint_channels(quantity, 6))
 PROGRAMS = ("welding", "sweep", "welding,variant=1", "sweep,variant=1", "welding,variant=2")
+COLLISION = "collision,size=150"
 EDGES = 50
 """Each has a recording of its own, which all its robots send, and a moment of its own within each second."""
 
@@ -36,9 +37,13 @@ def _signals(robot: Robot, seconds: float) -> Table:
     return table.with_values(table.columns(CHANNELS), CHANNELS)
 
 
+def robot_of(individual: int, occasion: int = 0) -> Robot:
+    return Robot(ARM, PROGRAMS[individual], seed=individual, occasion=occasion, rate_hz=RATE_HZ)
+
+
 @cache
-def _baseline(individual: int) -> bytes:
-    robot = Robot(ARM, PROGRAMS[individual], seed=individual, rate_hz=RATE_HZ)
+def baseline_of(individual: int) -> bytes:
+    robot = robot_of(individual)
     return learn(load_workflow(), [Recording.of(_signals(robot, 240))], robot.arm).encode()
 
 
@@ -67,12 +72,12 @@ def prepare(robots: int, seconds: int) -> list[Edge]:
     random, edges = np.random.default_rng(0), []
     for number in range(min(EDGES, robots)):
         individual = number % len(PROGRAMS)
-        robot = Robot(ARM, PROGRAMS[individual], seed=individual, occasion=number + 1, rate_hz=RATE_HZ)
+        robot = robot_of(individual, occasion=number + 1)
         start_ns = robot.now_ns
-        onset_ns = robot.inject("collision,size=150", after_s=random.uniform(_SETTLING_S, seconds - 5))
+        onset_ns = robot.inject(COLLISION, after_s=random.uniform(_SETTLING_S, seconds - 5))
         names = [f"robot-{index:05}" for index in range(number, robots, EDGES)]
         values, collision_s = _signals(robot, seconds).values, (onset_ns - start_ns) / SECOND
-        edges.append(Edge(f"edge-{number}", names, _baseline(individual), values, number / EDGES, collision_s))
+        edges.append(Edge(f"edge-{number}", names, baseline_of(individual), values, number / EDGES, collision_s))
     return edges
 
 

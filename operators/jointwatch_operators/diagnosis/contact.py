@@ -13,6 +13,8 @@ from jointwatch_operators.diagnosis.ticks import LOADS, SIGNATURES, Column, Tick
 
 _RELEASED = 0.65
 """The share of the limit below which a contact may be over."""
+_CREEPING = MOVING / 5
+"""In rad/s. A slow seam keeps all of its friction, and a push moves a standing arm by less."""
 _CALM_TICKS, _HANDOVER_TICKS, _SETTLED_TICKS = 8, 12, 35
 _PUSH_TICKS, _LONGEST_TICKS = 40, 5 * TICKS
 """What could be a lasting fault is taken for one after the first in motion, and anything after the second."""
@@ -130,7 +132,7 @@ class Contact(Stateful):
     def _limits(self, ticks: Ticks) -> tuple[Times, Ticks]:
         """For each tick, how long the arm has stood still, and the residuals that mean contact."""
         every, limits = np.arange(len(ticks)), ticks[..., Column.LIMIT]
-        moving = np.abs(ticks[..., Column.VELOCITY]).max(axis=1) > MOVING
+        moving = np.abs(ticks[..., Column.VELOCITY]).max(axis=1) > _CREEPING
         rested = every - np.maximum.accumulate(np.where(moving, every, -1 - self.rested))
         self.rested = int(rested[-1])
         if rested.max() >= _SETTLED_TICKS:
@@ -186,7 +188,7 @@ class Contact(Stateful):
         event = self.event
         if share > 1:
             if not (causes := list(self._explanations(tick, residual, limit))):
-                event["doubts"] += min(max(4 * (share - 1), 0.2), 1.5 if share > 1.5 else 1)
+                event["doubts"] += min(max(4 * (share - 1), 0.2), share if share > 1.5 else 1)
             elif share > 0.7 * event["share"]:
                 event["causes"] = causes
         elif np.isinf(limit).all():

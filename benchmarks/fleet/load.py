@@ -1,13 +1,16 @@
 """A fleet's frames, simulated beforehand and sent in real time as edges send them."""
 
+import json
 import threading
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
-import httpx
 import numpy as np
 
 from jointwatch import codec, uplink
@@ -83,19 +86,20 @@ def prepare(robots: int, seconds: int) -> list[Edge]:
 
 def send(url: str, edges: list[Edge], seconds: int, start_ns: int, stop: threading.Event) -> float:
     """Each edge sends a second once it has passed, until that is acknowledged. Gives the longest that it took."""
-    with httpx.Client(base_url=url, timeout=60, limits=httpx.Limits(max_keepalive_connections=EDGES)) as client:
 
-        def run(edge: Edge) -> float:
-            headers, late_s = {"Authorization": f"Bearer {edge.token}"}, 0.0
+    def run(edge: Edge) -> float:
+        headers, late_s = {"Authorization": f"Bearer {edge.token}"}, 0.0
+        # The plainest client, since real edges are not on the server's machine.
+        with closing(HTTPConnection(urlsplit(url).netloc, timeout=60)) as connection:
             for second in range(seconds):
                 batch, due_s = edge.batch(start_ns, second), start_ns / SECOND + edge.phase_s + second + 1
                 while not stop.wait(max(0.0, due_s - time.time())):
-                    reply = client.post(uplink.INGEST, content=batch, headers=headers)
-                    if reply.is_success and reply.json()["accepted"] == len(edge.robots):
+                    connection.request("POST", uplink.INGEST, batch, headers)
+                    if json.load(connection.getresponse()).get("accepted") == len(edge.robots):
                         break
                     stop.wait(1)
                 late_s = max(late_s, time.time() - due_s)
-            return late_s
+        return late_s
 
-        with ThreadPoolExecutor(len(edges)) as threads:
-            return max(threads.map(run, edges))
+    with ThreadPoolExecutor(len(edges)) as threads:
+        return max(threads.map(run, edges))

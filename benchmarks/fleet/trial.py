@@ -25,7 +25,7 @@ _CATCH_UP_S = 20
 
 def trial(size: str, robots: int, seconds: int) -> dict[str, Any]:
     edges = load.prepare(robots, seconds)
-    with platform(size) as running, ThreadPoolExecutor(2) as threads:
+    with platform(size) as running, Platform(running.settings) as own, ThreadPoolExecutor(2) as threads:
         client, stop = running.api.client, threading.Event()
         _set_up(running, edges)
         cursor = ok(client.get("/events", params={"cursor": "now"}))["next"]
@@ -37,7 +37,7 @@ def trial(size: str, robots: int, seconds: int) -> dict[str, Any]:
             samples = []
             while (elapsed := time.time() - start_ns / SECOND) < seconds:
                 time.sleep(_SAMPLE_S)
-                samples.append((*_lags(running), running.memory_mb()))
+                samples.append((*_lags(running, own), running.memory_mb()))
                 if len(samples) % 12 == 0:
                     print(
                         "{:.0f} s: ingest {:.2f} s behind, stage {:.2f} s, {:.0f} MB".format(elapsed, *samples[-1]),
@@ -46,7 +46,7 @@ def trial(size: str, robots: int, seconds: int) -> dict[str, Any]:
             cpu = {name: (spent - cpu_before.get(name, 0)) / seconds for name, spent in running.cpu_s().items()}
             cpu["load generator"] = (time.process_time() - own_before) / seconds
             deadline = time.monotonic() + _CATCH_UP_S
-            while (stored := _stored_frames(running)) < robots * seconds and time.monotonic() < deadline:
+            while (stored := _stored_frames(own)) < robots * seconds and time.monotonic() < deadline:
                 time.sleep(1)
             time.sleep(2)
         finally:
@@ -103,15 +103,15 @@ def _hear_alarms(client: httpx.Client, cursor: str, stop: threading.Event) -> di
     return heard
 
 
-def _lags(running: Running) -> tuple[float, float]:
+def _lags(running: Running, own: Platform) -> tuple[float, float]:
     """How old the newest stored sample of the furthest-behind robot is, less its frame; and the stage's own lag."""
-    with Platform(running.settings) as own, own.store.read() as db:
+    with own.store.read() as db:
         oldest_ns = db.scalar(select(func.min(streams.c.newest_ns)).where(streams.c.name == "controller")) or 0
     (stage,) = ok(running.api.client.get("/workflows/diagnosis/status"))["stages"]
     return max(0.0, time.time() - oldest_ns / SECOND - 1) if oldest_ns else 0.0, stage["lag_s"] or 0.0
 
 
-def _stored_frames(running: Running) -> int:
+def _stored_frames(own: Platform) -> int:
     counted = select(func.count()).select_from(frames.join(streams, streams.c.id == frames.c.stream_id))
-    with Platform(running.settings) as own, own.store.read() as db:
+    with own.store.read() as db:
         return db.execute(counted.where(streams.c.name == "controller")).scalar_one()

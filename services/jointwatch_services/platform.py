@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from jointwatch.log import FINDINGS, FRAMES, HANDOVER, Log, open_log
 from jointwatch_services import domains
+from jointwatch_services.ingest.gathering import Gatherer
 from jointwatch_services.settings import Settings
 from jointwatch_services.store import Store
 
@@ -24,6 +25,8 @@ class Platform:
         """Set when the process is to end. Responses that stream for ever must watch it."""
         self.demo = False
         """Whether its robots are the simulated ones of `jointwatch demo`."""
+        self.gatherer = Gatherer(lambda topic, messages: self.log.append(topic, messages))
+        """For appending what edges send."""
         self._lock = threading.Lock()
         self._log: Log | None = None
 

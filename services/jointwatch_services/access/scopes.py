@@ -35,7 +35,7 @@ def recognise(request: Request, platform: Platform) -> Caller | None:
     kind: Kind = "api" if scheme.lower() == "bearer" else "session"
     if not (secret := secret.strip() if kind == "api" else request.cookies.get(SESSION_COOKIE, "")):
         return None
-    with platform.store.read() as db:
+    with platform.store.peek() as db:
         return identify(db, secret, kind)
 
 

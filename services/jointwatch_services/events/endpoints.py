@@ -16,13 +16,13 @@ from jointwatch_services.store import Store
 
 router = APIRouter(tags=["events"])
 
-_POLL_S = 0.1
+_POLL_S = 0.05
 
 
 @lru_cache(maxsize=1)
 def _newest(store: Store, tick: float) -> int:
     """However many callers wait, the store is asked once a tick."""
-    with store.read() as db:
+    with store.peek() as db:
         return service.newest(db)
 
 

@@ -5,14 +5,17 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, or_, select, update
+from sqlalchemy import Connection, bindparam, delete, func, or_, select, update
 
 from jointwatch_services.errors import Refusal
 from jointwatch_services.events.schemas import TYPE_PREFIX, Event, EventData, Feed
 from jointwatch_services.events.tables import event_counter as counter
 from jointwatch_services.events.tables import events
 from jointwatch_services.robots.tables import robots
-from jointwatch_services.store import insert, lock
+from jointwatch_services.store import lock
+
+_COUNT = update(counter).values(last=counter.c.last + 1).returning(counter.c.last)
+_PLACE = select(robots.c.line, robots.c.external_id).where(robots.c.name == bindparam("robot"))
 
 
 class CursorGone(Refusal):
@@ -30,14 +33,13 @@ def publish(db: Connection, kind: str, summary: str, *, robot: str | None = None
     Other publishers wait until this transaction ends, so call it late.
     """
     if robot is not None:
-        known = db.execute(select(robots.c.line, robots.c.external_id).where(robots.c.name == robot)).first()
+        known = db.execute(_PLACE, {"robot": robot}).first()
         line, external_id = known or (None, None)
         data |= {"lines": [line] if line else [], "external_id": external_id}
         summary = f"{robot}: {summary}"
     lock_feed(db)
-    count = insert(db, counter).values(id=1, last=1, trimmed=0)
-    count = count.on_conflict_do_update(index_elements=["id"], set_={"last": counter.c.last + 1})
-    sequence = db.execute(count.returning(counter.c.last)).scalar_one()
+    if (sequence := db.scalar(_COUNT)) is None:
+        db.execute(counter.insert(), {"id": 1, "last": (sequence := 1), "trimmed": 0})
     event = Event(
         id=str(uuid.uuid4()),
         type=TYPE_PREFIX + kind,

@@ -16,9 +16,9 @@ router = APIRouter(tags=["edges"])
 async def send_batch(caller: Edge, platform: ThePlatform, body: RawBody) -> uplink.Receipt:
     def take() -> uplink.Receipt:
         envelopes = uplink.decode_batch(body)
-        with platform.store.read() as db:
+        with platform.store.peek() as db:
             own = robots_of(db, caller.subject)
-        return admit(platform.log, own, envelopes)
+        return admit(platform.gatherer.append, own, envelopes)
 
     # A plain route would go to a thread a second time, to write its reply.
     return await run_in_threadpool(take)

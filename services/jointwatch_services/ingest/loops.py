@@ -80,7 +80,7 @@ def relay(platform: Platform, stop: threading.Event) -> None:
         for edge, envelopes in batches:
             by_edge.setdefault(edge, []).extend(envelopes)
         for edge, envelopes in by_edge.items():
-            receipt = admit(platform.log, robots_of(db, edge), envelopes)
+            receipt = admit(platform.log.append, robots_of(db, edge), envelopes)
             reasons = (receipt.held.get(e.key) or receipt.rejected.get(index) for index, e in enumerate(envelopes))
             refused = [
                 (e.key, e.value, f"from {edge}: {why}") for e, why in zip(envelopes, reasons, strict=True) if why

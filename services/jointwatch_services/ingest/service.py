@@ -7,15 +7,16 @@ from prometheus_client import Counter
 from jointwatch import codec
 from jointwatch.errors import InputError
 from jointwatch.findings import Finding
-from jointwatch.log import FINDINGS, FRAMES, Log, Message
+from jointwatch.log import FINDINGS, FRAMES, Message
 from jointwatch.uplink import MAX_MESSAGE_BYTES, MAX_TEXT, TOPICS, Envelope, Receipt
+from jointwatch_services.ingest.gathering import Append
 from jointwatch_services.telemetry.writing import check_span
 
 _LATER_VERSIONS = range(codec.VERSION + 1, 16)
 _MESSAGES = Counter("jointwatch_edge_messages", "Messages that edges sent, by what became of them.", ["outcome"])
 
 
-def admit(log: Log, own: Collection[str], envelopes: Sequence[Envelope]) -> Receipt:
+def admit(append: Append, own: Collection[str], envelopes: Sequence[Envelope]) -> Receipt:
     """Returns only when what it accepts is durable."""
     held = {envelope.key: reason for envelope in envelopes if (reason := _why_held(envelope, own))}
     rejected: dict[int, str] = {}
@@ -29,7 +30,7 @@ def admit(log: Log, own: Collection[str], envelopes: Sequence[Envelope]) -> Rece
         except InputError as error:
             rejected[index] = str(error).replace("\0", "")[:MAX_TEXT]
     for topic, messages in by_topic.items():
-        log.append(topic, messages)
+        append(topic, messages)
     accepted = sum(map(len, by_topic.values()))
     counts = {"accepted": accepted, "rejected": len(rejected), "held": len(envelopes) - accepted - len(rejected)}
     for outcome, count in counts.items():

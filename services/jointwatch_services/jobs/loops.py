@@ -27,7 +27,7 @@ def dispatch(platform: Platform, stop: threading.Event) -> None:
         while not stop.wait(_POLL_S):
             if not member.fences():
                 continue
-            with platform.store.read() as db:
+            with platform.store.peek() as db:
                 waiting = service.to_offer(db)
             if waiting and queue.offer(waiting):
                 with platform.store.write() as db:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Self
 
 from jointwatch.hosts import member_name
-from jointwatch_services.leases.service import RENEW_S, release, renew
+from jointwatch_services.leases.service import RENEW_S, prolong, release, renew
 from jointwatch_services.platform import Platform
 from jointwatch_services.running import Loop
 from jointwatch_services.store import STORE_ERRORS, Store
@@ -27,7 +27,8 @@ class Member:
         """The partitions to work on now. Ask at least every few seconds: it renews the lease when that is due."""
         if time.monotonic() - self._renewed >= RENEW_S:
             with self._store.write() as db:
-                self._fences = renew(db, self._group, self._name, self._partitions)
+                if not (self._partitions == 1 and self._fences and prolong(db, self._group, self._name)):
+                    self._fences = renew(db, self._group, self._name, self._partitions)
             self._renewed = time.monotonic()
         return self._fences
 

@@ -9,7 +9,7 @@ member that was merely slow learns of that from `check_fences`, before it can co
 import time
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from jointwatch.tables import SECOND
 from jointwatch_services.errors import Conflict
@@ -19,6 +19,12 @@ from jointwatch_services.store import is_postgres, lock, upsert
 
 RENEW_S = 2.0
 EXPIRY_S = 10.0
+
+_PROLONG = update(members).where(
+    members.c.group_name == bindparam("of_group"),
+    members.c.member == bindparam("who"),
+    members.c.expires_ns >= bindparam("now"),
+)
 
 
 class Fenced(Conflict):
@@ -46,6 +52,13 @@ def renew(db: Connection, group: str, member: str, partitions: int, busy: Collec
     changes = [(partition, member) for partition in claimed] + [(p, None) for p in own[share:] if p not in busy]
     upsert(db, leases, [{"group_name": group, "partition": p, "owner": to, "fence": fences[p]} for p, to in changes])
     return {partition: fences[partition] for partition in (*own[:share], *claimed)}
+
+
+def prolong(db: Connection, group: str, member: str) -> bool:
+    """All that the owner of a group's only partition needs, since it keeps that while it lives. False if too late."""
+    now = _now_ns(db)
+    own = {"of_group": group, "who": member, "now": now, "expires_ns": now + round(EXPIRY_S * SECOND)}
+    return db.execute(_PROLONG, own).rowcount > 0
 
 
 def release(db: Connection, group: str, member: str) -> None:

@@ -23,7 +23,7 @@ def _dispatch(platform: Platform, stop: threading.Event) -> None:
 
     def start_workers(_: Platform) -> None:
         outbox.route(platform)
-        with platform.store.read() as db:
+        with platform.store.peek() as db:
             due = outbox.targets_due(db, time.time_ns())
         for target in due:
             if target not in workers or not workers[target].is_alive():

@@ -35,7 +35,7 @@ _ATTEMPTS = Counter("jointwatch_notification_attempts", "Attempts to deliver an 
 def route(platform: Platform) -> None:
     """Make deliveries of the events that are new to each target."""
     while True:
-        with platform.store.read() as db:
+        with platform.store.peek() as db:
             behind = targets.c.enabled & (targets.c.position < feed.newest(db))
             if not db.scalar(select(targets.c.id).where(behind).limit(1)):
                 return

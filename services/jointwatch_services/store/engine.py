@@ -1,20 +1,25 @@
 """Connections and transactions."""
 
+import math
 import sqlite3
 import threading
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 from sqlalchemy.engine.default import DefaultExecutionContext
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from jointwatch.errors import InputError
 
 STORE_ERRORS = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 """The store is away, busy or full: the same call may succeed later."""
+
+_TRUSTED_S = 0.25
 
 
 class Store:
@@ -41,6 +46,12 @@ class Store:
             if self.path:
                 db.exec_driver_sql("BEGIN")
             yield db
+
+    @contextmanager
+    def peek(self) -> Iterator[Connection]:
+        """For a small query that is asked all the time. With no transaction it takes one round trip, not three."""
+        with self.engine.connect() as db:
+            yield db if self.path else db.execution_options(isolation_level="AUTOCOMMIT")
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -70,8 +81,9 @@ def is_postgres(db: Connection) -> bool:
 def lock(db: Connection, name: str, *, shared: bool = False) -> None:
     """Within a `write`, keep out others who ask for this name until it ends. SQLite has one writer anyway."""
     if is_postgres(db):
-        take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
-        db.execute(select(take(zlib.crc32(name.encode()) + 2**32)))
+        db.exec_driver_sql(
+            f"SELECT pg_advisory_xact_lock{'_shared' * shared}(%s)", (zlib.crc32(name.encode()) + 2**32,)
+        )
 
 
 def _open_sqlite(path: Path) -> Engine:
@@ -104,7 +116,20 @@ def _open_postgres(url: str) -> Engine:
     # Without these, a cut network would hold a connection for a quarter of an hour or more.
     patience = {"connect_timeout": "10", "keepalives_idle": "10", "tcp_user_timeout": "30000"}
     address = address.set(query={**patience, **address.query})
-    engine = create_engine(address, pool_size=8, max_overflow=16, pool_pre_ping=True, hide_parameters=True)
+    engine = create_engine(address, pool_size=8, max_overflow=16, pool_use_lifo=True, hide_parameters=True)
+
+    @event.listens_for(engine, "checkin")
+    def note_use(_: object, record: ConnectionPoolEntry) -> None:
+        record.info["used"] = time.monotonic()
+
+    @event.listens_for(engine, "checkout")
+    def check_alive(connection: Any, record: ConnectionPoolEntry, _: object) -> None:
+        """The server may have restarted while the connection lay unused. The pool then makes new ones."""
+        if time.monotonic() - record.info.get("used", math.inf) > _TRUSTED_S:
+            try:
+                engine.dialect.do_ping(connection)
+            except connection.OperationalError as error:
+                raise exc.InvalidatePoolError from error
 
     @event.listens_for(engine, "do_execute")
     def fetch_binary(cursor: Any, statement: str, parameters: object, context: DefaultExecutionContext) -> None:

@@ -1,9 +1,10 @@
 """Inserts that meet existing rows, spelt once for both databases."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, Table, exc
+from sqlalchemy import Connection, Insert, Table, exc
 from sqlalchemy.dialects import postgresql, sqlite
 
 from jointwatch_services.store.engine import is_postgres
@@ -28,12 +29,18 @@ def upsert(
         return
     key = key or table.primary_key.columns.keys()
     changed = [name for name in rows[0] if name not in key] if update is None else update
-    statement = insert(db, table)
-    if changed:
-        values = {name: statement.excluded[name] for name in changed}
-        db.execute(statement.on_conflict_do_update(index_elements=key, set_=values), rows)
-    else:
-        db.execute(statement.on_conflict_do_nothing(index_elements=key), rows)
+    db.execute(_upsert(is_postgres(db), table, tuple(key), tuple(changed)), rows)
+
+
+@lru_cache(maxsize=512)
+def _upsert(postgres: bool, table: Table, key: tuple[str, ...], changed: tuple[str, ...]) -> Insert:
+    """Building a statement costs more than running it."""
+    statement = postgresql.insert(table) if postgres else sqlite.insert(table)
+    if not changed:
+        return statement.on_conflict_do_nothing(index_elements=key)
+    return statement.on_conflict_do_update(
+        index_elements=key, set_={name: statement.excluded[name] for name in changed}
+    )
 
 
 def write_rows(

@@ -37,9 +37,10 @@ class UptimeClock:
 
     def __init__(self) -> None:
         self._watch = StepWatch()
-        self._uptime = self._utc = self._window_end = 0
+        self._uptime = self._utc = 0
+        self._window_began = 0, 0
         self._slew = 0.0
-        self._least_delay: int | None = None
+        self._least_delay = 0
         self._connected = False
 
     def reconnected(self) -> None:
@@ -52,7 +53,7 @@ class UptimeClock:
         jump = self._reason_to_jump(int(uptimes[0]), newest, now)
         if jump or not known:
             self._uptime, self._utc, self._slew = newest, now, 0.0
-            self._window_end, self._least_delay = newest + _WINDOW_NS, None
+            self._window_began, self._least_delay = (newest, now), 0
         elapsed = uptimes - self._uptime
         times = self._utc + elapsed + np.rint(elapsed * self._slew).astype(np.int64)
         self._uptime, self._utc, self._connected = newest, int(times[-1]), True
@@ -64,10 +65,11 @@ class UptimeClock:
         delay = now - (self._utc + newest - self._uptime)
         if first < self._uptime or (not self._connected and abs(delay) > _MOST_ERROR_NS):
             return "the controller restarted"
-        least = self._least_delay = delay if self._least_delay is None else min(delay, self._least_delay)
-        if newest >= self._window_end:
+        least = self._least_delay = min(delay, self._least_delay)
+        # By both clocks: an agent that was held up reads many old seconds in a moment, and they are not late by nature.
+        if min(newest - self._window_began[0], now - self._window_began[1]) >= _WINDOW_NS:
             self._slew = max(-_MOST_SLEW, min(_MOST_SLEW, least / (2 * _WINDOW_NS)))
-            self._window_end, self._least_delay = newest + _WINDOW_NS, None
+            self._window_began, self._least_delay = (newest, now), delay
             if least > 5 * _MOST_ERROR_NS:
                 return "the controller's clock runs slow"
         return "the controller's clock runs fast" if delay < -_MOST_ERROR_NS else ""

@@ -40,6 +40,22 @@ def test_uptime_follows_utc_through_drift_and_network_delays(clocks, drift):
     assert np.abs(np.diff(mapped) / 0.5 - 1).max() < 1e-3
 
 
+def test_a_backlog_that_a_starved_agent_reads_in_gulps_keeps_its_times(clocks):
+    clock = UptimeClock()
+    deliver(clock, clocks, 0, [500])
+    for second in range(1, 80):
+        times, jump = deliver(clock, clocks, max(second, 50 + second / 100), [500 + second])
+        assert (times[0], jump) == (pytest.approx(second, abs=0.05), "")
+
+
+def test_a_controller_that_has_really_fallen_behind_is_followed(clocks):
+    clock = UptimeClock()
+    deliver(clock, clocks, 0, [500])
+    told = [deliver(clock, clocks, 50 + second, [500 + second]) for second in range(1, 30)]
+    assert [jump for _, jump in told if jump] == ["the controller's clock runs slow"]
+    assert told[-1][0] == pytest.approx(79, abs=0.05)
+
+
 def test_a_reboot_is_noticed_even_if_the_new_uptime_is_the_greater(clocks):
     clock = UptimeClock()
     deliver(clock, clocks, 0, [50])

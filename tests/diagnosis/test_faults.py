@@ -6,7 +6,8 @@ import pytest
 from jointwatch.findings import Finding
 from jointwatch.packing import pack
 from jointwatch.tables import SECOND, Table
-from tests.diagnosis.support import Watch, baseline, robot, seconds, without
+from jointwatch_simulator import Fault
+from tests.diagnosis.support import Watch, baseline, learn, robot, seconds, without
 
 
 def after(fault, lasting_s=40, program="pick-and-place", **params):
@@ -120,6 +121,22 @@ def test_a_push_that_weighs_like_a_load_is_a_collision_once_it_ends():
     watch = Watch(baseline()).feed(arm.advance(5))
     arm.inject("payload,size=6,seconds=0.8")
     assert [cause for cause, _ in watch.feed(arm.advance(20)).named] == ["collision"]
+
+
+def test_a_push_that_lifts_more_than_the_arm_carries_is_a_collision_before_it_ends():
+    arm = robot(program="sweep")
+    watch = Watch(baseline()).feed(arm.advance(6))
+    arm.inject(Fault(kind="collision", size=120, direction=(0, 0, 1), seconds=1))
+    assert [(alarm.cause, alarm.ongoing) for alarm in watch.feed(arm.advance(0.7)).alarms] == [("collision", True)]
+
+
+def test_a_heavy_tool_that_falls_off_is_a_payload_and_no_collision():
+    arm = robot(program="sweep")
+    arm.inject("payload,size=7")
+    watch = Watch(learn([arm.advance(150)], "ur10e")).feed(arm.advance(8))
+    arm.clear()
+    (alarm,) = watch.feed(arm.advance(30)).alarms
+    assert (alarm.cause, alarm.size) == ("payload", pytest.approx(-7, rel=0.05))
 
 
 def test_a_collision_that_trips_a_protective_stop_is_reported():

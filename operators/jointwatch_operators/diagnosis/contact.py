@@ -56,7 +56,10 @@ class Contact(Stateful):
     def __init__(self, model: Model, sensitivity: float) -> None:
         self._load_ridge = np.diag(np.concatenate([[0], model["load_shape"] ** -2]))
         self._lost = LOST * model["friction"][0] ** 2 if model.get("frontier", np.inf) < np.inf else None
-        self._heavy = 30 * model["least_load"]
+        self._heavy, self._most_shed = 30 * model["least_load"], np.inf
+        if model["load_unit"] == "kg":
+            declared = 0 if model["declared"] is None else model["declared"][:, 0].max()
+            self._most_shed = declared + 1.5 * max(model["undeclared"], 0) + np.ptp(model["loads"][:, 0]) + self._heavy
         self._load_error, self._sensitivity = model["load_error"].astype(np.float32), np.float32(sensitivity)
         self.know(np.zeros((len(self._load_error), Column.RESIDUAL)), 0, 0)
         self.reset()
@@ -208,6 +211,9 @@ class Contact(Stateful):
         scaled = shapes / (limit + error)[:, None]
         ridge = 0.3 * self._load_ridge / (mass * mass + 1e-12) + 1e-9 * np.eye(4)
         load = np.linalg.solve(scaled.T @ scaled + ridge, scaled.T @ (residual / (limit + error)))
+        # An arm cannot drop more than it carries.
+        if -load[0] > self._most_shed + np.fmax(tick[0, Column.DECLARED], 0) + abs(self.known[0, Column.LOAD]):
+            load = 0 * load
         for weights, slack, most in ((load, 0.1 * np.abs(shapes @ load) + error, 1.0), (0 * load, 0, 1.7)):
             left = residual - shapes @ weights
             over = np.abs(left) > 0.8 * limit + slack

@@ -3,9 +3,9 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from prometheus_client import Counter
 
@@ -17,6 +17,9 @@ from jointwatch_services.store import STORE_ERRORS
 Loop: TypeAlias = Callable[[Platform, threading.Event], None]
 """Works until the event is set. One that returns earlier had nothing to do at this size, and is left ended."""
 
+_Item = TypeVar("_Item")
+
+_BURST_S, _REST = 0.05, 4
 _LONGEST_PAUSE_S = 5.0
 _STOP_WITHIN_S = 10.0
 _FAILURES = Counter("jointwatch_loop_failures", "Errors after which a loop was started again.", ["loop"])
@@ -49,6 +52,18 @@ def running(platform: Platform, loops: Mapping[str, Loop]) -> Iterator[None]:
         deadline = time.monotonic() + _STOP_WITHIN_S
         for thread in threads:
             thread.join(max(0.0, deadline - time.monotonic()))
+
+
+def paced(items: Iterable[_Item], stop: threading.Event) -> Iterator[_Item]:
+    """For a timer's long job. It works a fifth of the time, so that alarms and scoring do not wait for it."""
+    began = time.monotonic()
+    for item in items:
+        if (worked_s := time.monotonic() - began) > _BURST_S:
+            stop.wait(min(_REST * worked_s, _LONGEST_PAUSE_S))
+            began = time.monotonic()
+        if stop.is_set():
+            return
+        yield item
 
 
 def keep_running(name: str, loop: Loop, platform: Platform, stop: threading.Event) -> None:

@@ -1,10 +1,11 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from jointwatch_services.leases import Fenced, check_fences, every, member, release, renew, service
-from jointwatch_services.running import running
+from jointwatch_services.running import paced, running
 from tests.services.support import both_stores
 from tests.support import eventually
 
@@ -45,6 +46,17 @@ def test_a_member_that_was_thought_dead_cannot_commit(store, beat, monkeypatch):
 
 
 @both_stores
+def test_the_only_partition_is_kept_while_its_owner_lives_and_not_after(store, monkeypatch):
+    monkeypatch.setattr(member, "RENEW_S", 0)
+    first, second = (member.Member(store, "group", 1) for _ in range(2))
+    assert [one.fences() for one in (first, second, first, second)] == [{0: 1}, {}, {0: 1}, {}]
+    with monkeypatch.context() as patch:
+        patch.setattr(service, "EXPIRY_S", -1)
+        first.fences()
+    assert [one.fences() for one in (second, first)] == [{0: 2}, {}]
+
+
+@both_stores
 def test_members_that_start_together_never_share_a_partition(beat):
     names = list("abcd")
     with ThreadPoolExecutor(4) as pool:
@@ -54,6 +66,18 @@ def test_members_that_start_together_never_share_a_partition(beat):
     ]
     assert len(set(claims)) == len(dict(claims))
     assert sorted(map(len, rounds[-1])) == [3, 3, 3, 3]
+
+
+def test_a_long_job_rests_between_its_steps_and_ends_when_told(monkeypatch):
+    clock, rests, done, stop = [0.0], [], [], threading.Event()
+    monkeypatch.setattr("jointwatch_services.running.time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(stop, "wait", rests.append)
+    for step_s in paced([0.01, 0.01, 0.08, 0.5, 0.02, 0.03], stop):
+        clock[0] += step_s
+        done.append(step_s)
+        if step_s == 0.02:
+            stop.set()
+    assert (done, rests) == ([0.01, 0.01, 0.08, 0.5, 0.02], pytest.approx([0.4, 2.0]))
 
 
 def test_a_timer_runs_on_one_replica_outlives_errors_and_moves_when_that_one_stops(platform, monkeypatch):

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -7,7 +8,7 @@ from sqlalchemy import select, text
 
 from jointwatch.errors import InputError
 from jointwatch_services.assets.tables import sites
-from jointwatch_services.store import Store, metadata, upsert
+from jointwatch_services.store import Store, engine, metadata, upsert
 from tests.services.support import both_stores, every_store
 
 
@@ -56,6 +57,30 @@ def test_a_failed_write_leaves_nothing(store):
         fail()
     with store.read() as db:
         assert not db.execute(select(sites)).all()
+
+
+@both_stores
+def test_a_write_after_a_peek_is_still_a_transaction(store):
+    with store.peek() as db:
+        assert db.scalar(select(sites.c.name)) is None
+    with suppress(RuntimeError), store.write() as db:
+        upsert(db, sites, {"name": "north"})
+        raise RuntimeError
+    with store.peek() as db:
+        assert db.scalar(select(sites.c.name)) is None
+
+
+def test_connections_that_died_while_unused_are_replaced(timescale_url, monkeypatch):
+    monkeypatch.setattr(engine, "_TRUSTED_S", 0)
+    store, other = Store(timescale_url), Store(timescale_url)
+    with store.peek() as db:
+        backend = db.scalar(text("SELECT pg_backend_pid()"))
+    with other.peek() as db:
+        assert db.scalar(text("SELECT pg_terminate_backend(:backend, 10000)"), {"backend": backend})
+    with store.peek() as db:
+        assert db.scalar(text("SELECT pg_backend_pid()")) != backend
+    store.close()
+    other.close()
 
 
 def test_a_wrong_url_is_refused_without_showing_its_password():

@@ -1,9 +1,9 @@
 """One write to the log for all the edges that send at about the same time."""
 
 import threading
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from time import monotonic, sleep
 from typing import TypeAlias
 
 from jointwatch.log import Message
@@ -31,10 +31,10 @@ class Gatherer:
             gathered, written = self._open.setdefault(topic, ([], Future()))
             gathered.extend(messages)
         if first:
-            time.sleep(max(0.0, self._due.get(topic, 0.0) - time.monotonic()))
+            sleep(max(0.0, self._due.get(topic, 0.0) - monotonic()))
             with self._lock:
                 del self._open[topic]
-                self._due[topic] = time.monotonic() + GATHER_S
+                self._due[topic] = monotonic() + GATHER_S
             try:
                 self._append(topic, gathered)
                 written.set_result(None)

@@ -43,7 +43,7 @@ class Member:
 def every(seconds: float, group: str, work: Callable[[Platform], object], *, longest_s: float = 0.0) -> Loop:
     """A loop that calls `work` on one replica, at once and then after each pause.
 
-    With `longest_s`, the pause grows up to that, so that the work takes no more than a hundredth of the time.
+    With `longest_s`, the pause grows up to that, so that the work takes no more than a twentieth of the time.
     Work that outlasts the lease can overlap with another replica's: where that would harm, take `store.lock`.
     """
 
@@ -58,6 +58,6 @@ def every(seconds: float, group: str, work: Callable[[Platform], object], *, lon
                 else:
                     began = time.monotonic()
                     work(platform)
-                    due = time.monotonic() + max(seconds, min(longest_s, 100 * (time.monotonic() - began)))
+                    due = time.monotonic() + max(seconds, min(longest_s, 20 * (time.monotonic() - began)))
 
     return loop

@@ -55,18 +55,29 @@ _FILL_HOUR = hours.insert().from_select(
 
 def settle(store: Store, which: ColumnElement[bool] | None = None) -> None:
     """Bring the summaries of these streams (all) up to date with the frames stored so far."""
+    for group in unsettled(store, which):
+        settle_group(store, group)
+
+
+def unsettled(
+    store: Store, which: ColumnElement[bool] | None = None, width: int = _CHANNELS_AT_ONCE
+) -> list[list[int]]:
+    """The streams whose summaries are behind, in groups of about `width` channels."""
     behind = select(dirty.c.id).where(dirty.c.stream_id == streams.c.id).exists()
     widths = select(streams.c.id, select(func.count()).where(channels.c.stream_id == streams.c.id).scalar_subquery())
     with store.read() as db:
         waiting = db.execute(widths.where(behind, true() if which is None else which)).all()
     groups: dict[int, list[int]] = {}
     for (stream_id, _), reached in zip(waiting, accumulate(width for _, width in waiting), strict=True):
-        groups.setdefault(reached // _CHANNELS_AT_ONCE, []).append(stream_id)
-    for group in groups.values():
-        more = True
-        while more:
-            with store.write() as db:
-                more = settle_streams(db, group)
+        groups.setdefault(reached // width, []).append(stream_id)
+    return list(groups.values())
+
+
+def settle_group(store: Store, stream_ids: list[int]) -> None:
+    more = True
+    while more:
+        with store.write() as db:
+            more = settle_streams(db, stream_ids)
 
 
 def settle_streams(db: Connection, stream_ids: list[int]) -> bool:

@@ -11,6 +11,7 @@ from jointwatch_services.alarms.tables import alarms
 from jointwatch_services.models.tables import models
 from jointwatch_services.platform import Platform
 from jointwatch_services.robots.tables import robots
+from jointwatch_services.running import paced
 from jointwatch_services.store import lock, upsert
 from jointwatch_services.times import DAY, HOUR
 from jointwatch_services.wear.days import load_days, recount, stale_robots
@@ -35,9 +36,7 @@ def catch_up(platform: Platform, now: int) -> None:
     with platform.store.read() as db:
         stale = stale_robots(db, now)
         due = set(db.scalars(select(robots.c.name).outerjoin(wear_robots).where(waiting)))
-    for robot in sorted(stale | due):
-        if platform.stopping.is_set():
-            return
+    for robot in paced(sorted(stale | due), platform.stopping):
         if robot in stale:
             recount(platform.store, robot)
         with platform.store.write() as db:

@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints constraints.txt
 PAGE := services/jointwatch_services/static/index.html
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
@@ -52,6 +52,7 @@ $(PAGE): web/node_modules/.package-lock.json $(shell find web/src web/index.html
 
 .venv/.plain: pyproject.toml constraints.txt | $(BIN)/uv $(PAGE)
 	$(INSTALL) --editable .
+	$(BIN)/python -m compileall -q core operators workflows edge-agent services simulator
 	@touch $@
 
 .venv/.test: .venv/.plain

@@ -1,6 +1,6 @@
 # The four images, as targets: platform, operator, edge and training. Build from the repository's root:
 #
-#   docker build --file docker/Dockerfile --target platform --tag REGISTRY/jointwatch/platform:0.1.0 .
+#   docker build --file docker/Dockerfile --target platform --tag REGISTRY/jointwatch/platform:0.2.0 .
 #
 # They share all but their last layer, so a registry or a node holds the dependencies once. To build behind a
 # mirror, set the two base images (Python's with your apt sources) and pass

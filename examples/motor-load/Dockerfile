@@ -1,4 +1,4 @@
-# docker build --build-arg OPERATOR_IMAGE=REGISTRY/jointwatch/operator:0.1.0 --tag REGISTRY/motor-load:1.0.0 .
+# docker build --build-arg OPERATOR_IMAGE=REGISTRY/jointwatch/operator:0.2.0 --tag REGISTRY/motor-load:1.0.0 .
 ARG OPERATOR_IMAGE
 FROM ${OPERATOR_IMAGE}
 USER 0

@@ -161,7 +161,7 @@ def test_kubectl_apply_change_suspend_and_delete_show_in_the_api(client, release
     reconcile()
     assert client.get("/workflows/watch").json()["deployed"] == release.resource()["status"]["revision"] == 2
     assert [_container(found)["image"] for found in release.deployments().values()] == [
-        "localhost/jointwatch/operator:0.1.0"
+        "localhost/jointwatch/operator:0.2.0"
     ]
 
     release.apply(ONE_STAGE | {"suspended": True})

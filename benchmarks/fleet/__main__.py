@@ -36,7 +36,7 @@ def most(arguments: argparse.Namespace) -> dict[str, int]:
 PARTS = {
     "fleet": lambda arguments: trial(arguments.size, arguments.robots, arguments.seconds),
     "growth": growth,
-    "edge": lambda arguments: [at_edge(frame_s, 2 if arguments.quick else 8) for frame_s in (1.0, 0.05)],
+    "edge": lambda arguments: at_edge(2 if arguments.quick else 10),
     "most": most,
 }
 

@@ -1,13 +1,13 @@
-"""How soon a real agent that scores its own robots finds a collision, and what its short frames cost to keep."""
+"""How soon a real agent that scores its own robots finds a collision, and what that costs it."""
 
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from benchmarks.fleet import load
-from jointwatch import codec
 from jointwatch.findings import Cause, Finding
 from jointwatch.log import FINDINGS
 from jointwatch.log.sqlite import SqliteLog
@@ -15,7 +15,7 @@ from jointwatch.tables import SECOND
 from jointwatch_simulator import Fleet
 from jointwatch_simulator.servers.rtde import RtdeServer
 from jointwatch_workflows.templates import load_workflow
-from tests.edge.platform import server_settings, stored_frames
+from tests.edge.platform import server_settings
 from tests.edge.support import RunningAgent
 from tests.services.support import Served, ok
 from tests.support import eventually
@@ -25,7 +25,7 @@ _APART_S = 6
 """A robot that is struck more often than this has a lasting fault, not collisions."""
 
 
-def at_edge(frame_s: float, rounds: int) -> dict[str, float | None]:
+def at_edge(rounds: int) -> dict[str, float | None]:
     spec = load_workflow().model_dump(mode="json") | {"baseline_minutes": 0}
     spec["nodes"][1]["placement"] = "edge"
     baselines = {f"robot-{number}": load.baseline_of(number) for number in range(len(load.PROGRAMS))}
@@ -35,7 +35,7 @@ def at_edge(frame_s: float, rounds: int) -> dict[str, float | None]:
         Served(Path(folder) / "server", default_workflow="none") as served,
         Fleet(robots, tick_s=1 / load.RATE_HZ) as fleet,
     ):
-        client, options = served.client, {"rate_hz": load.RATE_HZ, "fields": _FIELDS, "frame_s": frame_s}
+        client, options = served.client, {"rate_hz": load.RATE_HZ, "fields": _FIELDS}
         ok(client.post("/workflows", json={"spec": spec, "deploy": True}))
         for name, baseline in baselines.items():
             ok(client.post("/robots", json={"name": name}))
@@ -46,17 +46,18 @@ def at_edge(frame_s: float, rounds: int) -> dict[str, float | None]:
             SqliteLog(agent.data_dir / "spool.sqlite") as spool,
         ):
             eventually(lambda: all(one["state"] == "scoring" for one in ok(client.get("/coverage"))["items"]))
-            random = np.random.default_rng(0)
+            random, process, began = np.random.default_rng(0), psutil.Process(agent.process.pid), time.monotonic()
+            cpu_before = sum(process.cpu_times()[:2])
             delays = [delay for _ in range(rounds) for delay in _collide(fleet, spool, random)]
-        frames = stored_frames(served, next(iter(robots)))
-    p50, most = np.percentile(delays, [50, 100]).round(3).tolist() if delays else (None, None)
+            cores = (sum(process.cpu_times()[:2]) - cpu_before) / (time.monotonic() - began)
+    p50, p90, most = np.percentile(delays, [50, 90, 100]).round(3).tolist() if delays else [None] * 3
     return {
-        "frame_s": frame_s,
         "collisions": rounds * len(robots),
         "collisions_missed": rounds * len(robots) - len(delays),
         "p50_s": p50,
+        "p90_s": p90,
         "longest_s": most,
-        "bytes_a_value": round(sum(len(codec.encode(f)) for f in frames) / sum(f.table.values.size for f in frames), 1),
+        "agent_cores": round(cores, 3),
     }
 
 

@@ -34,6 +34,7 @@ from jointwatch_edge.fleet import Fleet
 from jointwatch_edge.heartbeat import Heart
 from jointwatch_edge.reasons import one_line, reason_for
 from jointwatch_edge.scoring import score
+from jointwatch_edge.slices import Slices
 from jointwatch_edge.spool import HELD, Spool
 from jointwatch_edge.status import status_page
 from jointwatch_edge.uplink import Uplink
@@ -76,7 +77,8 @@ class Agent:
         self._loop = asyncio.get_running_loop()
         self._spool = self._open_spool()
         self._writer = Writer(self._open_spool())
-        self._fleet = Fleet(config, self._writer.put, self._spool.journals())
+        self._slices = Slices()
+        self._fleet = Fleet(config, self._writer.put, self._spool.journals(), self._slices)
         self._uplink = Uplink(self._open_spool(), client, config.settings.server, self._writer.bytes_per_s)
         self._heart = Heart(client, self.report, self._instructed)
         self._instructions: asyncio.Queue[Instructions] = asyncio.Queue()
@@ -88,9 +90,8 @@ class Agent:
         obeying = asyncio.create_task(self._obey())
         self._thread("heartbeat", self._heart.run)
         uplink = self._thread("uplink", self._uplink.run)
-        scoring = self._thread(
-            "scoring", partial(score, self._spool.path, self._config.data_dir / "scoring", self._client.http)
-        )
+        cache_dir = self._config.data_dir / "scoring"
+        scoring = self._thread("scoring", partial(score, self._spool.path, cache_dir, self._client.http, self._slices))
         logger.info("started, with the spool at %s", self._spool.path)
         try:
             await stopping.wait()

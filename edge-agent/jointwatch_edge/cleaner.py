@@ -83,6 +83,12 @@ class Cleaner:
         go = go[np.argsort(times[go], kind="stable")]
         return self._align(times[go], values[go]), stepped
 
+    def peek(self) -> Table | None:
+        """The waiting rows, if they are whole and in order, so that `take` will give them as they are."""
+        times, values = self._gather()
+        plain = (np.diff(times, prepend=self._last_given) > 0).all() and not (values == ABSENT).any()
+        return Table(times, self.channels, values) if plain else None
+
     def _gather(self) -> tuple[Times, Floats]:
         times = np.concatenate([np.empty(0, np.int64), *(times for times, _ in self._waiting)])
         values = np.full((len(times), len(self.channels)), ABSENT)

@@ -14,6 +14,7 @@ from jointwatch_edge.collector import Collector
 from jointwatch_edge.config import Config
 from jointwatch_edge.connectors import make_connector
 from jointwatch_edge.connectors.base import Connector
+from jointwatch_edge.slices import Slices
 from jointwatch_edge.stream import Put, Stream
 
 logger = logging.getLogger(__name__)
@@ -26,9 +27,9 @@ class _Kept(Configuration):
 
 
 class Fleet:
-    def __init__(self, config: Config, put: Put, journals: Mapping[Key, Sequence[bytes]]) -> None:
+    def __init__(self, config: Config, put: Put, journals: Mapping[Key, Sequence[bytes]], slices: Slices) -> None:
         self.revision = ""
-        self._config, self._put = config, put
+        self._config, self._put, self._slices = config, put, slices
         self._path = config.data_dir / "configuration.json"
         self._streams: dict[Key, Stream] = {}
         self._assigned: dict[Key, Collector] = {}
@@ -82,7 +83,7 @@ class Fleet:
 
     def _stream(self, key: Key) -> Stream:
         if key not in self._streams:
-            self._streams[key] = Stream(*key, self._put)
+            self._streams[key] = Stream(*key, self._put, self._slices)
         return self._streams[key]
 
 

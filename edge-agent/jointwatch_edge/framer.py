@@ -1,6 +1,7 @@
 """Gives a stream's clean rows their identity, and marks the gaps between them."""
 
 import secrets
+from copy import copy
 from itertools import pairwise
 
 import numpy as np
@@ -51,6 +52,12 @@ class Framer:
         self._counts.samples += len(table)
         self._counts.gaps += len(gaps)
         return frames
+
+    def preview(self, table: Table, *, regular: bool) -> list[Frame]:
+        """What `frames` would give, with nothing changed."""
+        twin = copy(self)
+        twin._counts = Counts()
+        return twin.frames(table, regular=regular)
 
     def _find_gaps(self, times: Times, regular: bool) -> dict[int, str]:
         before = len(self._recent)

@@ -9,6 +9,7 @@ import shutil
 import threading
 import time
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import httpx
@@ -16,6 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from jointwatch.disk import write_whole
 from jointwatch.log.sqlite import SqliteLog
+from jointwatch_edge.slices import Slices
 from jointwatch_workflows.control import Assignment, ControlError, Report
 from jointwatch_workflows.remote import RemoteControl
 from jointwatch_workflows.runner import StageRunner
@@ -35,11 +37,11 @@ logger = logging.getLogger(__name__)
 class EdgeStage:
     """One workflow's runner, and the `Control` that serves it from a folder."""
 
-    def __init__(self, spool_path: Path, folder: Path, assignment: Assignment) -> None:
+    def __init__(self, spool_path: Path, folder: Path, assignment: Assignment, slices: Slices) -> None:
         self.assignment = assignment
         self.report = Report()
         self.reported_at = time.monotonic()
-        self._spool_path, self._folder = spool_path, folder
+        self._spool_path, self._folder, self._slices = spool_path, folder, slices
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"score {folder.name}", daemon=True)
         self._thread.start()
@@ -48,7 +50,7 @@ class EdgeStage:
         while not self._stop.is_set():
             try:
                 with SqliteLog(self._spool_path) as log:
-                    StageRunner(log, self).run(self._stop)
+                    StageRunner(log, self, self._slices.newest).run(self._stop)
             except Exception:
                 logger.exception("scoring %s failed, and will start again", self._folder.name)
                 self._stop.wait(SYNC_S)
@@ -85,8 +87,8 @@ class EdgeStage:
 
 
 class Scoring:
-    def __init__(self, spool_path: Path, cache_dir: Path, client: httpx.Client) -> None:
-        self._spool_path, self._cache_dir, self._client = spool_path, cache_dir, client
+    def __init__(self, spool_path: Path, cache_dir: Path, client: httpx.Client, slices: Slices) -> None:
+        self._spool_path, self._cache_dir, self._client, self._slices = spool_path, cache_dir, client, slices
         self._kept = cache_dir / "assignments.json"
         self._stages: dict[str, EdgeStage] = {}
         self._fetched: set[Path] = set()
@@ -140,7 +142,13 @@ class Scoring:
             if name in self._stages:
                 self._stages[name].assignment = assignment
             else:
-                self._stages[name] = EdgeStage(self._spool_path, self._cache_dir / name, assignment)
+                self._stages[name] = EdgeStage(self._spool_path, self._cache_dir / name, assignment, self._slices)
+        self._slices.wanted = frozenset(
+            pair
+            for each in assignments.values()
+            if each.stage.takes_slices
+            for pair in product(each.robots, each.stage.streams)
+        )
         wanted = {
             self._cache_dir / name / f"{subject.model}.model"
             for name, assignment in assignments.items()
@@ -151,8 +159,8 @@ class Scoring:
         self._fetched &= wanted
 
 
-def score(spool_path: Path, cache_dir: Path, client: httpx.Client, stop: threading.Event) -> None:
-    scoring = Scoring(spool_path, cache_dir, client)
+def score(spool_path: Path, cache_dir: Path, client: httpx.Client, slices: Slices, stop: threading.Event) -> None:
+    scoring = Scoring(spool_path, cache_dir, client, slices)
     scoring.resume()
     try:
         while not stop.is_set():

@@ -24,11 +24,13 @@ from jointwatch_edge.clock import STEPPED, StepWatch
 from jointwatch_edge.framer import MAX_FRAME_VALUES, Framer
 from jointwatch_edge.intake import Intake, Values
 from jointwatch_edge.options import Options
+from jointwatch_edge.slices import Slices
 from jointwatch_edge.spool import Write
 
 JOURNAL_FORMAT = 1
 
 _FURTHEST_AHEAD_NS = 24 * 3600 * SECOND
+_UNSLICED_S = 60.0
 
 
 class Put(Protocol):
@@ -36,7 +38,7 @@ class Put(Protocol):
 
 
 class Stream:
-    def __init__(self, robot: str, name: str, put: Put) -> None:
+    def __init__(self, robot: str, name: str, put: Put, slices: Slices | None = None) -> None:
         self.robot, self.name = robot, name
         self.counts = Counts()
         self.note = ""
@@ -54,8 +56,14 @@ class Stream:
         self._latest: tuple[int, int] | None = None
         self._unjournalled: list[Table] | None = None
         self._known_to_spool = False
+        self._slices, self._slice_at = slices or Slices(), 0.0
 
     # What connectors call.
+
+    @property
+    def pause_s(self) -> float:
+        """The longest that a connector should leave samples unread."""
+        return min(self._options.frame_s / 4, self._slices.every_s(self.robot, self.name))
 
     def describe(self, signals: Sequence[Signal]) -> None:
         """Say where channels come from, for `probe`. From now on their values are converted by scale and offset."""
@@ -180,6 +188,16 @@ class Stream:
             self.close_frame(everything=False)
         elif not self._timer:
             self._start_timer()
+        if self.heard_at >= self._slice_at and (every_s := self._slices.every_s(self.robot, self.name)) < inf:
+            self._show_slice(every_s)
+
+    def _show_slice(self, every_s: float) -> None:
+        self._collect()
+        table = self._cleaner.peek()
+        # A source that sends rows in pieces or out of order is left to the cleaner, or scoring would miss some.
+        self._slice_at = self.heard_at + (_UNSLICED_S if table is None else 0.9 * every_s)
+        if table is not None and len(table):
+            self._slices.show(self.framer.preview(table, regular=not self._cleaner.changes_only)[0])
 
     def _start_timer(self) -> None:
         loop = asyncio.get_running_loop()

@@ -15,6 +15,7 @@ from jointwatch.tables import SECOND
 from jointwatch.uplink import MAX_MESSAGE_BYTES
 from jointwatch.vendors import map_names
 from jointwatch_edge.options import Options
+from jointwatch_edge.slices import Slices
 from jointwatch_edge.stream import Stream
 from tests.edge.support import joined
 
@@ -36,7 +37,8 @@ class Bench:
 
     def __init__(self, *, changes_only=False, journal=(), **options):
         self.encoded, self.journal = [], list(journal)
-        self.stream = Stream("robot", "controller", self.put)
+        self.slices = Slices()
+        self.stream = Stream("robot", "controller", self.put, self.slices)
         self.counts = self.stream.counts
         if journal:
             self.stream.recover(journal)
@@ -68,6 +70,33 @@ class Bench:
 
     def shape(self):
         return [(frame.sequence, len(frame.table), frame.gap) for frame in self.frames()]
+
+
+@in_loop
+async def test_a_slice_is_the_start_of_the_coming_frame_and_costs_no_write():
+    bench = Bench()
+    bench.send(range(0, 100, 10))
+    bench.tick()
+    assert not bench.slices.newest()
+    bench.slices.wanted = frozenset({("robot", "controller")})
+    for ms in (100, 110, 120):
+        await asyncio.sleep(bench.stream.pause_s)
+        bench.send([ms])
+    (shown,) = bench.slices.newest()
+    assert len(bench.encoded) == 1
+    assert (shown, bench.counts.gaps) == (bench.frames()[1], 0)
+    assert bench.counts.samples == 13
+
+
+@in_loop
+async def test_a_source_that_is_out_of_order_gets_no_more_slices():
+    bench = Bench()
+    bench.slices.wanted = frozenset({("robot", "controller")})
+    for ms in (10, 30, 20, 40, None, 50):
+        await asyncio.sleep(bench.stream.pause_s)
+        bench.send([ms]) if ms else bench.tick()
+    assert [len(frame.table) for frame in bench.slices.newest()] == [2]
+    assert bench.result()[0] == [10, 20, 30, 40, 50]
 
 
 @pytest.mark.parametrize("wait_s", [0, 0.015, 0.2])

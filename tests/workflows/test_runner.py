@@ -67,6 +67,60 @@ def test_crashes_and_repeats_neither_lose_nor_double_anything(tmp_path_factory, 
         assert sum(len(frame.table) for frame in stored.values()) == 300 // 7
 
 
+AT_EDGE = {"peak": {"placement": "edge"}, "over": {"placement": "edge"}}
+
+
+def start_of(frame, rows):
+    return replace(frame, table=frame.table.rows(slice(rows)))
+
+
+def indicators(log):
+    frames = (codec.decode(record.value) for record in log.read(log.starts(FRAMES), limit=10_000))
+    return {
+        (frame.epoch, frame.sequence, frame.table.times.tobytes()) for frame in frames if frame.stream != "controller"
+    }
+
+
+def test_a_finding_at_the_edge_does_not_wait_for_the_end_of_its_frame(log):
+    (desk,), _ = start(log, chain("peak", "over", **AT_EDGE))
+    frames, shown = list(cut(DATA, "r1", "controller", 1)), []
+    runner = StageRunner(log, desk, lambda: shown)
+    send(log, frames[:2])
+    shown[:] = [start_of(frames[3], 6)]
+    drain([runner])
+    assert not newest(log), "a slice must wait for the frame before it"
+    send(log, frames[2:3])
+    drain([runner])
+    assert [finding.id for finding in newest(log)] == [undisturbed()[0].id]
+
+
+@given(st.lists(st.sampled_from(["save", "crash", "frame", 1, 4, 7, 10]), min_size=60, max_size=60))
+def test_slices_change_no_finding_and_no_indicator_frame_even_through_crashes(tmp_path_factory, events):
+    results = []
+    for steps in ([], events):
+        with SqliteLog(tmp_path_factory.mktemp("log") / "log") as log:
+            log._db.execute("PRAGMA synchronous = OFF")
+            (desk,), _ = start(log, chain("peak", "over", **AT_EDGE))
+            frames, shown = list(cut(DATA, "r1", "controller", 1)), []
+            runner = StageRunner(log, desk, shown.copy)
+            for event in steps:
+                if event == "save":
+                    runner.checkpoint()
+                elif event == "crash":
+                    runner = StageRunner(log, desk, shown.copy)
+                elif event == "frame":
+                    send(log, frames[:2])
+                    del frames[:2]
+                else:
+                    shown[:] = [start_of(frame, event) for frame in frames[:1]]
+                drain([runner])
+            send(log, frames)
+            drain([runner])
+            results.append((newest(log), indicators(log)))
+    assert results[0] == results[1]
+    assert results[0][0] == undisturbed()
+
+
 def test_outputs_that_the_log_refused_are_made_again(log, monkeypatch):
     _, (runner,) = start(log, chain("peak", "over"))
     send(log, cut(DATA, "r1", "controller", 1))

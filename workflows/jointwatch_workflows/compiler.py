@@ -65,6 +65,11 @@ class Stage(BaseModel):
         return frozenset(stream for step in self.steps for stream in step.streams)
 
     @property
+    def takes_slices(self) -> bool:
+        """Whether it may run on a frame that is still being filled. With two streams, their order would matter."""
+        return self.placement == "edge" and self.writes is None and len(self.streams) == 1
+
+    @property
     def nodes(self) -> list[str]:
         return list(dict.fromkeys([step.id for step in self.steps] + [item.report for item in self.reported]))
 

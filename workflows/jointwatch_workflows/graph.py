@@ -44,25 +44,47 @@ class Parcel(NamedTuple):
 
 
 class Order:
-    """Drops the frames of a robot that were seen before, and notices those that never came."""
+    """Drops the frames and rows of a robot that were seen before, and notices the frames that never came."""
 
-    def __init__(self, seen: dict[str, dict[int, int]] | None = None) -> None:
+    def __init__(self, seen: dict[str, dict[int, int]] | None = None, sliced: list[int] | None = None) -> None:
         self.seen = seen or {}
         """The newest sequence in each stream's latest epochs, the current one last."""
+        self.sliced = sliced or [-1, 0]
+        """The epoch, and the time of the last row, that slices have given."""
 
     def admit(self, parcel: Parcel) -> list[Pass]:
         """The passes to run: none for a repeat, and an interruption first after a break."""
         epochs = self.seen.setdefault(parcel.stream, {})
         if parcel.sequence <= epochs.get(parcel.epoch, -1):
             return []
-        follows = not epochs or next(reversed(epochs.items())) == (parcel.epoch, parcel.sequence - 1)
+        follows = not epochs or self._is_next(parcel)
         epochs.pop(parcel.epoch, None)
         epochs[parcel.epoch] = parcel.sequence
         if len(epochs) > _EPOCHS_KEPT:
             del epochs[next(iter(epochs))]
-        if follows or parcel.passes[0].interrupts:
+        passes = self._unsliced(parcel)
+        return passes if follows or passes[0].interrupts else [Pass(parcel.stream, True, {}), *passes]
+
+    def admit_slice(self, parcel: Parcel) -> list[Pass]:
+        """For the start of a frame: its new rows, if that frame comes next and without a break."""
+        epoch, until_ns = self.sliced
+        if (parcel.epoch == epoch and parcel.end_ns <= until_ns) or parcel.passes[0].interrupts:
+            return []
+        if not self._is_next(parcel):
+            return []
+        passes, self.sliced = self._unsliced(parcel), [parcel.epoch, parcel.end_ns]
+        return passes
+
+    def _is_next(self, parcel: Parcel) -> bool:
+        newest = next(reversed(self.seen.get(parcel.stream, {}).items()), None)
+        return newest == (parcel.epoch, parcel.sequence - 1)
+
+    def _unsliced(self, parcel: Parcel) -> list[Pass]:
+        (epoch, until_ns), (*before, last) = self.sliced, parcel.passes
+        if epoch != parcel.epoch or _RAW not in last.items:
             return parcel.passes
-        return [Pass(parcel.stream, True, {}), *parcel.passes]
+        rest = (item.between(until_ns + 1, parcel.end_ns + 1) for item in last.items[_RAW] if isinstance(item, Table))
+        return [*before, last._replace(items={_RAW: [table for table in rest if len(table)]})]
 
 
 class NodeError(InputError):

@@ -9,12 +9,13 @@ import math
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from jointwatch import codec
 from jointwatch.errors import InputError
+from jointwatch.frames import Frame
 from jointwatch.log import FINDINGS, FRAMES, Cursor, Log, LogError, Record, Trimmed
 from jointwatch.packing import pack, unpack
 from jointwatch_operators.contract import Context, Model
@@ -29,6 +30,7 @@ SYNC_S = 2.0
 CHECKPOINT_S = 12.0
 
 _WAIT_S = 0.25
+_SLICE_WAIT_S = 0.001
 _AFTER_HANG_S = 3600.0
 
 logger = logging.getLogger(__name__)
@@ -48,12 +50,14 @@ class _Partition:
 
 
 class StageRunner:
-    def __init__(self, log: Log, control: Control) -> None:
+    def __init__(self, log: Log, control: Control, slices: Callable[[], Sequence[Frame]] = tuple) -> None:
+        """`slices` gives the frames that are still being filled, to be scored without waiting for their ends."""
         self.report = Report()
         """What was last reported."""
         self.stepped_at = time.monotonic()
         self._log = log
         self._control = control
+        self._slices = slices
         self._assignment: Assignment | None = None
         self._partitions: dict[int, _Partition] = {}
         self._asked: set[tuple[str, int]] = set()
@@ -94,13 +98,16 @@ class StageRunner:
         if self._assignment is None or not self._partitions:
             time.sleep(wait)
             return 0
-        topic = self._assignment.stage.reads
+        stage = self._assignment.stage
+        if sliced := stage.takes_slices and len(self._slices()):
+            time.sleep(min(wait, _SLICE_WAIT_S * (4 + sliced)))
         try:
             records = self._log.read(
-                {Cursor(topic, n): part.position for n, part in self._partitions.items()}, wait=wait
+                {Cursor(stage.reads, n): part.position for n, part in self._partitions.items()},
+                wait=0 if sliced else wait,
             )
         except Trimmed as loss:
-            logger.error("workflow %s: %s", self._assignment.stage.workflow, loss)
+            logger.error("workflow %s: %s", stage.workflow, loss)
             self._partitions[loss.cursor.partition].position = loss.resume
             self._lost += 1
             return 0
@@ -166,6 +173,8 @@ class StageRunner:
                 taken += 1
                 if time.monotonic() - self.stepped_at > SYNC_S:
                     break
+            for frame in self._slices() if assignment.stage.takes_slices else ():
+                self._take_slice(frame, assignment, outbox)
             for topic, messages in outbox.items():
                 self._log.append(topic, messages)
         except BaseException:
@@ -189,13 +198,22 @@ class StageRunner:
         if subject is None or parcel is None:
             return True
         watches = self._partitions[record.cursor.partition].watches
-        watch = watches.get(robot) or watches.setdefault(robot, Watch(robot))
+        return self._run(watches.get(robot) or watches.setdefault(robot, Watch(robot)), parcel, assignment, outbox)
+
+    def _take_slice(self, frame: Frame, assignment: Assignment, outbox: Outbox) -> None:
+        part = self._partitions.get(self._log.partition_of(frame.robot))
+        watch = part.watches.get(frame.robot) if part and frame.robot in assignment.robots else None
+        if watch and watch.graph and frame.stream in assignment.stage.streams:
+            self._run(watch, Parcel.of(frame), assignment, outbox, whole=False)
+
+    def _run(self, watch: Watch, parcel: Parcel, assignment: Assignment, outbox: Outbox, whole: bool = True) -> bool:
+        stage, robot = assignment.stage, watch.robot
         if robot in self._hangs and time.monotonic() < self._hangs[robot][1]:
             watch.error = self._hangs[robot][0]
             return True
         try:
             prepare = partial(self._prepare, assignment, robot)
-            watch.take(parcel, stage, assignment.revision, subject.model, prepare, outbox)
+            watch.take(parcel, stage, assignment.revision, assignment.robots[robot].model, prepare, outbox, whole)
         except ControlError as error:
             logger.warning("workflow %s waits for the baseline of %s: %s", stage.workflow, robot, error)
             return False

@@ -6,6 +6,8 @@ import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,7 @@ from jointwatch.frames import Frame
 from jointwatch.log import FINDINGS, FRAMES, Message
 from jointwatch.log.base import MAX_VALUE_BYTES
 from jointwatch.packing import pack, unpack
-from jointwatch.tables import SECOND, Table
+from jointwatch.tables import SECOND, Table, concatenate
 from jointwatch.uplink import MAX_MESSAGE_BYTES
 from jointwatch_operators.contract import Context, Model
 from jointwatch_workflows.compiler import Stage
@@ -33,6 +35,7 @@ BASELINE_CHANNEL = "baseline"
 _PARCEL_FORMAT = 1
 _RETRY_NS = 10 * SECOND
 _STARVED_S = 120.0
+_channels = attrgetter("channels")
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +78,7 @@ class Watch:
         self.error: NodeError | None = None
         self.rows: Counter[str] = Counter()
         """What each node has taken in since the runner last cleared this."""
-        self._order = Order(saved.get("seen"))
+        self._order = Order(saved.get("seen"), saved.get("sliced"))
         self._model: int | None = saved.get("model")
         self._states: dict[str, bytes] = saved.get("states", {})
         """Each step's state, while there is no graph to hold it."""
@@ -85,6 +88,8 @@ class Watch:
         """Those whose step has started afresh, and so will never end them."""
         self._indicators: list[int] = saved.get("indicators", [-1, 0, 0])
         """The input's epoch, and the epoch and next sequence of the indicator frames made from it."""
+        self._unsent: list[Table] = saved.get("unsent", [])
+        """Indicators made from slices. They wait for the whole frame, so that a replay cuts them alike."""
         self._failed_ns: int | None = saved.get("failed_ns")
         self._data_ns = 0
         self._fed_at = 0.0
@@ -93,11 +98,13 @@ class Watch:
     def save(self) -> dict[str, Any]:
         return {
             "seen": self._order.seen,
+            "sliced": self._order.sliced,
             "model": self._model,
             "states": self._saved_states(),
             "ongoing": self._ongoing,
             "orphans": self._orphans,
             "indicators": self._indicators,
+            "unsent": self._unsent,
             "failed_ns": self._failed_ns,
         }
 
@@ -113,20 +120,21 @@ class Watch:
         model: int | None,
         prepare: Callable[[], tuple[Context, Mapping[str, Model]]],
         outbox: Outbox,
+        whole: bool = True,
     ) -> None:
-        """Run one frame. A failing operator starts afresh ten seconds of data later; the others see a gap."""
+        """Run a frame, or the start of one. A failing operator starts afresh ten seconds later; the rest see a gap."""
         if self._failed_ns is not None and 0 <= parcel.end_ns - self._failed_ns < _RETRY_NS:
             return
         if model != self._model:
-            self._model, self._states, self.graph = model, {}, None
+            self._model, self._states, self.graph, self._unsent = model, {}, None, []
         try:
             graph = self.graph or self._build(stage, *prepare())
-            if not (passes := self._order.admit(parcel)):
+            if not (passes := self._order.admit(parcel) if whole else self._order.admit_slice(parcel)):
                 return
             self._data_ns, self._fed_at = parcel.end_ns, time.monotonic()
             try:
                 graph.run(passes)
-                self._publish(parcel._replace(passes=passes), stage, revision, outbox)
+                self._publish(parcel._replace(passes=passes), stage, revision, outbox, whole)
                 self._tell(self._orphans, stage, outbox)
                 self._orphans = []
             finally:
@@ -193,7 +201,7 @@ class Watch:
                 self._states.pop(step.signature, None)
         self.error, self._failed_ns, self._data_ns = error, time_ns, time_ns
 
-    def _publish(self, parcel: Parcel, stage: Stage, revision: int, outbox: Outbox) -> None:
+    def _publish(self, parcel: Parcel, stage: Stage, revision: int, outbox: Outbox, whole: bool) -> None:
         messages = []
         try:
             for report, port, item in (out for walk in parcel.passes for out in reported(stage, self.robot, walk)):
@@ -201,9 +209,14 @@ class Watch:
                 if isinstance(item, Finding):
                     continue
                 if port == "indicators":
-                    messages.append((FRAMES, self._indicator_frame(item, parcel, stage.workflow, revision)))
+                    self._unsent.append(item)
                 elif port == "scores":
                     self._score = score if math.isfinite(score := float(item.values[-1, 0])) else None
+            if whole:
+                unsent, self._unsent = sorted(self._unsent, key=_channels), []
+                for _, alike in groupby(unsent, _channels):
+                    frame = self._indicator_frame(concatenate(list(alike)), parcel, stage.workflow, revision)
+                    messages.append((FRAMES, frame))
             if stage.writes:
                 passes = [
                     walk._replace(items={key: items for key, items in walk.items.items() if key in stage.forwards})

@@ -208,5 +208,5 @@ class Rtde(Connector[RtdeOptions]):
                     stream.restart(jump)
                 stream.add(times, channels, run[:, 1:])
                 previous = run[-1, 0]
-            await asyncio.sleep(min(0.1, self.options.frame_s / 4))
+            await asyncio.sleep(min(0.1, stream.pause_s))
             await link.drain()

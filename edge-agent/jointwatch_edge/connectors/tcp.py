@@ -74,14 +74,14 @@ class Tcp(Connector[TcpOptions]):
     async def run(self, stream: Stream) -> None:
         host = await self.address.resolve()
         self._recorder.begin(stream)
-        await (self._listen_at(host, stream) if self.options.listen else self._connect_to(host))
+        await (self._listen_at(host, stream) if self.options.listen else self._connect_to(host, stream))
 
-    async def _connect_to(self, host: str) -> None:
+    async def _connect_to(self, host: str, stream: Stream) -> None:
         with closing(Link("the controller")) as link:
             await asyncio.get_running_loop().create_connection(lambda: link, host, self.address.port)
-            await self._read(link)
+            await self._read(link, stream)
 
-    async def _read(self, link: Link) -> None:
+    async def _read(self, link: Link, stream: Stream) -> None:
         data = await link.read()
         while not (mark := _FIRST_MARK.search(data)) and not self.options.format:
             data = await link.read()
@@ -90,7 +90,7 @@ class Tcp(Connector[TcpOptions]):
         while True:
             self._recorder.add(records.feed(data))
             hurry = self._recorder.by_arrival or len(data) >= BACKLOG_BYTES
-            await asyncio.sleep(0 if hurry else min(GULP_S, self.options.frame_s / 4))
+            await asyncio.sleep(0 if hurry else min(GULP_S, stream.pause_s))
             data = await link.read()
 
     async def _listen_at(self, host: str, stream: Stream) -> None:
@@ -103,7 +103,7 @@ class Tcp(Connector[TcpOptions]):
             if len(senders) >= _MAX_SENDERS:
                 senders.pop(next(iter(senders))).cancel()
             link = Link("the controller")
-            senders[link] = asyncio.create_task(self._serve(link))
+            senders[link] = asyncio.create_task(self._serve(link, stream))
             senders[link].add_done_callback(lambda _: senders.pop(link, None))
             senders[link].add_done_callback(lambda _: link.close())
             return link
@@ -121,10 +121,10 @@ class Tcp(Connector[TcpOptions]):
             for task in senders.values():
                 task.cancel()
 
-    async def _serve(self, link: Link) -> None:
+    async def _serve(self, link: Link, stream: Stream) -> None:
         try:
             await self._admit(await link.peer())
-            await self._read(link)
+            await self._read(link, stream)
         except Closed:
             pass
         except Exception as error:

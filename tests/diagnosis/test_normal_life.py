@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.diagnosis.simulated import live
 from jointwatch.errors import InputError
 from jointwatch_operators.diagnosis.monitor import NOT_ENOUGH_EVIDENCE
 from jointwatch_simulator import Robot, live_normally
@@ -164,6 +165,15 @@ def test_a_position_that_wraps_round_is_no_collision():
 def test_a_baseline_is_provisional_until_it_covers_a_warm_up():
     assert any("cold and warm" in reason for reason in baseline()["provisional"])
     assert learn([Robot("ur5e", "sweep", rate_hz=25, cold=True).advance(1200)], "ur5e")["provisional"] == []
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [90_089, 90_103, 90_160, 90_117],
+    ids=["far from one sweep", "crossing a narrow path", "a brisk return", "a part carried one way, slowly"],
+)
+def test_an_hour_that_strains_the_model_raises_no_alarm(seed):
+    assert not live(seed, 1)[2]
 
 
 def test_a_baseline_lists_what_its_data_cannot_reveal():

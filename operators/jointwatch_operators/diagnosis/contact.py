@@ -16,6 +16,7 @@ _RELEASED = 0.65
 _CREEPING = MOVING / 5
 """In rad/s. A slow seam keeps all of its friction, and a push moves a standing arm by less."""
 _CALM_TICKS, _HANDOVER_TICKS, _SETTLED_TICKS = 8, 12, 35
+_STRAYED_TICKS = 10 * TICKS
 _PUSH_TICKS, _LONGEST_TICKS = 40, 5 * TICKS
 """What could be a lasting fault is taken for one after the first in motion, and anything after the second."""
 _REPEATS, _REPEAT_TICKS = 3, 4 * TICKS
@@ -144,12 +145,12 @@ class Contact(Stateful):
         declared = np.concatenate([[self.declared], ticks[:, 0, Column.DECLARED]])
         change, self.declared = np.abs(declared[1:] - declared[:-1]), float(declared[-1])
         # A part is never taken up or let go at the very moment that the controller is told.
-        unsettled = change > 0
+        pauses = (change > 0) * _HANDOVER_TICKS
         if self._lost:
             # A path that only crosses a narrow baseline's is no better known for that.
-            unsettled |= ticks[:, 0, Column.VARIANCE] >= self._lost
-        if self.handover or unsettled.any():
-            left = np.maximum.accumulate(np.where(unsettled, every + _HANDOVER_TICKS, self.handover)) - every
+            pauses[ticks[:, 0, Column.VARIANCE] >= self._lost] = _STRAYED_TICKS
+        if self.handover or pauses.any():
+            left = np.maximum.accumulate(np.maximum(every + pauses, self.handover)) - every
             limits, self.handover = np.where(left[:, None] > 0, np.inf, limits), max(int(left[-1]) - 1, 0)
         return rested, limits / self._sensitivity
 

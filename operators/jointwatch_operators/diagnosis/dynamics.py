@@ -121,6 +121,10 @@ class Dynamics:
             if "target_friction" in model:
                 # What is added to the target was small where it was learnt, and may be all error where it was not.
                 doubt += np.minimum(strangeness / _FOREIGN, 1) * learnt * learnt / 2
+        if "briskest" in model:
+            # A learnt model knows the arm's inertia only for motion as brisk as the baseline's.
+            beyond = np.maximum(np.abs(motion.acceleration) - model["briskest"], 0).max(axis=1, keepdims=True)
+            doubt += (beyond * model["inertia"]) ** 2
         ticks: Ticks = np.empty((*speed.shape, COLUMNS), np.float32)
         ticks[..., Column.USUAL_LOAD], process = self.places.recall(motion) if self.places else (-1, 0.0)
         noise = model["noise"] ** 2 + (0.02 * friction) ** 2 + (0.25 * motion.roughness) ** 2

@@ -19,8 +19,10 @@ from jointwatch_operators.diagnosis.rigid import RigidBody
 _DOUBT_RANK = 16
 _SELECTION_TICKS = 700
 _LEAST_RELATIVE_LOAD = 0.08
-_NARROW, _FRONTIER = 0.1**2, 0.003
+_NARROW, _FRONTIER = 0.25**2, 0.003
 """Poses that spread less than this fit many wrong terms, which say nothing beyond this strangeness (about 0.1 rad)."""
+_LEVER_S2 = 0.08
+"""A lever over g: a link's inertia is about this times the most that its weight takes."""
 
 
 class Fit:
@@ -185,6 +187,8 @@ def fit_harmonics(motion: Motion) -> Fit:
         "terms": body.terms,
         "territory": (territory.landmarks, territory.whitening),
         "unseen": _unseen(regression),
+        "briskest": np.quantile(np.abs(motion.acceleration), 0.99, axis=0),
+        "inertia": _LEVER_S2 * np.maximum.accumulate(np.abs(regression.torque).max(axis=0)[::-1])[::-1],
         "frontier": _FRONTIER if _explored(motion) < _NARROW else np.inf,
         "declared": _commonest(motion.declared[seen, :1] * [1, 0, 0, 0, 0]) if seen.any() else None,
         "undeclared": 0.0,
@@ -230,7 +234,7 @@ def fit_to_target(learnt: Fit) -> Fit:
     regression.shapes, regression.load_spread = before.shapes, before.load_spread
     regression.improve(2)
     regression.discover_loads(0.4 * _LEAST_RELATIVE_LOAD)
-    model = {key: value for key, value in learnt.model.items() if key != "places"}
+    model = {key: value for key, value in learnt.model.items() if key not in ("places", "briskest", "inertia")}
     # Only what the target leaves out rests on the learnt terms.
     share = 0.04 + 2 * np.abs(regression.torque).max() / np.abs(before.torque).max()
     model |= {"target_friction": friction, "unseen": min(share, 1) * model["unseen"], "declared_doubt": 0.02}

@@ -110,9 +110,14 @@ class Lasting(Stateful):
             error = 0.4 * self.burden * model["load_error"]
             own[:, 0] += error / model["friction"]
             own[:, 3] += error
-        if "terms" in model and len(model["loads"]) > 1:
-            # A learnt model gets its usual loads only roughly right too.
-            own[:, 0] += 0.2 * np.ptp(model["loads"][:, 0]) * self.tracker.borne() / model["friction"]
+        if len(model["loads"]) > 1:
+            # A part goes one way only, so an error in its weight or its centre looks like friction.
+            part, borne = np.ptp(model["loads"][:, 0]) / model["friction"], self.tracker.borne
+            if "terms" in model:
+                own[:, 0] += 0.2 * part * borne()
+            else:
+                levers = np.sqrt(sum((lever * borne(1 + axis)) ** 2 for axis, lever in enumerate(model["load_shape"])))
+                own[:, 0] = np.hypot(own[:, 0], 0.025 * part * levers)
         own[:, 2] += 0.1 * np.minimum(model["gain_doubt"], 0.2)
         mass = 0.12 * model["least_load"] + 0.03 * np.abs(model["loads"][:, 0]).max()
         mass += model["declared_doubt"] * self.redeclared

@@ -104,10 +104,10 @@ class Tracker(Stateful):
         errors: Floats = np.sqrt(2 * np.abs(self.astray - 1) * self.allowance / weights)
         return errors
 
-    def borne(self) -> Floats:
-        """The effort that one unit of load has lately meant for each joint."""
+    def borne(self, column: int = Column.LOAD) -> Floats:
+        """The effort that one unit of load, or of one of its moments, has lately meant for each joint."""
         weights = self.sums[:, Column.OFFSET, Column.OFFSET] + 1e-30
-        borne: Floats = np.sqrt(np.abs(self.sums[:, Column.LOAD, Column.LOAD]) / weights)
+        borne: Floats = np.sqrt(np.abs(self.sums[:, column, column]) / weights)
         return borne
 
     def _ridge(self, information: Floats, score: Floats) -> Floats:

@@ -13,7 +13,7 @@ from benchmarks.diagnosis import real, simulated, speed, wear
 from benchmarks.diagnosis.detectors import PAPERS, PYOD, PyOD, Template
 from jointwatch.errors import InputError
 
-FIRST_SEED, FIRST_TUNING_SEED = 90_000, 0
+FIRST_SEED, FIRST_TUNING_SEED = 100_000, 0
 """Work on the detector with --tuning, so that the published figures come from robots that it was not fitted to."""
 
 _HEADLINES = ("hours", "false_alarms", "right_cause")

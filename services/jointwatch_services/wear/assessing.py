@@ -17,7 +17,7 @@ MEASURES: tuple[Measure, ...] = get_args(Measure)
 UNITS = ("%", "rad", "%")
 
 _RELATIVE = np.array(UNITS) == "%"
-_ORDINARY = np.array([10, 0.0003, 60])
+_ORDINARY = np.array([8, 0.0003, 60])
 """How far each measure moves in a healthy joint, with the program and the season."""
 _REFERENCE_DAYS, _LEVEL_DAYS, _BLIND_DAYS = 5, 3, 5
 _LONGEST_PAUSE = 4

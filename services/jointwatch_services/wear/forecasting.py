@@ -91,11 +91,13 @@ def _fit(times: Floats, values: Floats, least: float) -> Futures | None:
     drawn = random.choice(len(weights), _DRAWS, p=weights / weights.sum())
     rise, power, square, mean, shape_mean, level_variance = (each[drawn] for each in estimates)
     noise = np.sqrt(square / random.chisquare(freedom, _DRAWS))
-    if np.median(rise) < least / 2 or np.median(rise * np.sqrt(power) / noise) < _CERTAINTY:
+    # A rise beyond all that healthy joints show needs less proof that it is no wander.
+    needed = _CERTAINTY - (np.median(rise) > 1.2 * least)
+    if np.median(rise) < least / 2 or np.median(rise * np.sqrt(power) / noise) < needed:
         return None
     rise = rise + noise / np.sqrt(power) * random.standard_normal(_DRAWS)
-    # The reference was measured under the same noise, and is never known to better than a tenth of `least`.
-    doubt = np.sqrt(noise**2 * level_variance + np.maximum(noise, least / 10) ** 2)
+    # The reference was measured under the same noise, and is never known to better than an eighth of `least`.
+    doubt = np.sqrt(noise**2 * level_variance + np.maximum(noise, least / 8) ** 2)
     level = mean + rise * (1 - shape_mean) + doubt * random.standard_normal(_DRAWS)
     shape = drawn % len(prior)
     return Futures(level, rise * slopes[shape], growths[shape])

@@ -103,7 +103,7 @@ async def converse(connector, stream, link):
             await connector._read(link, recipe, rate_hz, stream)
         else:
             connector._recorder.begin(stream)
-            await connector._read(link)
+            await connector._read(link, stream)
     stream.gap("closed")
 
 

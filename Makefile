@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(file <.python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints constraints.txt
 PAGE := services/jointwatch_services/static/index.html
@@ -33,14 +34,14 @@ docs: install
 	cd web && npm run --silent api
 
 pins: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra deep --group bench \
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version $(PYTHON_VERSION) --extra deep --group bench \
 		--no-header --no-annotate --output-file constraints.txt pyproject.toml
 
 clean:
 	rm -rf .venv web/node_modules $(dir $(PAGE)) dist
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Jointwatch needs Python 3.11 or later: set PYTHON")'
+	@$(PYTHON) --version | grep -qF ' $(PYTHON_VERSION).' || { echo "Jointwatch needs Python $(PYTHON_VERSION): install it, or set PYTHON" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 

@@ -8,7 +8,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 _PAGE = "services/jointwatch_services/static/index.html"
-_NEEDS = "Node.js 20.19 or later, with npm"
+_NEEDS = "Node.js 26 or later, with npm"
 
 
 class WebBuild(BuildHookInterface[Any]):

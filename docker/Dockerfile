@@ -5,8 +5,8 @@
 # They share all but their last layer, so a registry or a node holds the dependencies once. To build behind a
 # mirror, set the two base images (Python's with your apt sources) and pass
 # `--secret id=pip,src=pip.conf --secret id=npm,src=.npmrc`.
-ARG PYTHON_IMAGE=python:3.13-slim-trixie
-ARG NODE_IMAGE=node:22-trixie-slim
+ARG PYTHON_IMAGE=python:3.14-slim-trixie
+ARG NODE_IMAGE=node:26-trixie-slim
 
 FROM ${NODE_IMAGE} AS node
 
@@ -31,7 +31,9 @@ RUN --mount=type=secret,id=pip,target=/etc/pip.conf \
     && useradd --uid 10001 --user-group --no-create-home --home-dir /tmp jointwatch \
     && install --directory --owner jointwatch --group jointwatch /data
 
+# Node.js needs the system's libatomic.
 FROM ${PYTHON_IMAGE} AS wheel
+RUN apt-get -qq update && apt-get -qq install --no-install-recommends libatomic1 && rm -rf /var/lib/apt/lists/*
 COPY --from=node /usr/local /opt/node
 ENV PATH=$PATH:/opt/node/bin
 # `prebuilt` takes the web app from the checkout, if it has been built there, rather than building it.

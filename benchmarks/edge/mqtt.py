@@ -70,7 +70,7 @@ def node_red(folder: Path, sink: str, broker: Broker, topic: str) -> Iterator[su
     folder.mkdir()
     (folder / "flows.json").write_text(json.dumps(flows + nodes))
     (folder / "settings.js").write_text(_SETTINGS)
-    command = [peers() / "bin/node", peers() / "js/node_modules/node-red/red.js", "--userDir", folder]
+    command = ["node", peers() / "node_modules/node-red/red.js", "--userDir", folder]
     process = spawn([*command, "--port", free_port()], folder / "log", cwd=folder)
     try:
         yield process

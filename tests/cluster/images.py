@@ -67,11 +67,12 @@ def _build_target(target, image):
 
 @cache
 def _bases():
-    node, npm = (Path(program(name, "install Node 20 or later")).resolve() for name in ("node", "npm"))
+    node, npm = (Path(program(name, "install Node.js 26 or later")).resolve() for name in ("node", "npm"))
     trusted = ssl.get_default_verify_paths().cafile  # the machine may reach its package index through a private CA
     return {
         "PYTHON_IMAGE": _stand_in(
-            f"cp -a {installed('debian', 'a Debian root')}/. . && cp {trusted} .{_TRUSTED}",
+            f"cp -a {installed('debian', 'a Debian root')}/. . && cp {trusted} .{_TRUSTED}"
+            f" && cp -a {installed('python', 'a Python')}/. usr/local/ && rm -r usr/local/conda-meta",
             *(_PATH, f"--env=PIP_CERT={_TRUSTED}", f"--env=NODE_EXTRA_CA_CERTS={_TRUSTED}"),
         ),
         "NODE_IMAGE": _stand_in(

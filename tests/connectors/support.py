@@ -36,11 +36,11 @@ class Peer:
     def __init__(self, script):
         folder = peers()
         self._process = subprocess.Popen(
-            ["setpriv", "--pdeathsig", "KILL", folder / "bin/node", Path(__file__).parent / "peers" / script],
+            ["setpriv", "--pdeathsig", "KILL", "node", Path(__file__).parent / "peers" / script],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=os.environ | {"NODE_PATH": str(folder / "js/node_modules")},
+            env=os.environ | {"NODE_PATH": str(folder / "node_modules")},
         )
 
     def __getattr__(self, name):

@@ -86,7 +86,7 @@ def assert_works(programs, folder):
 
 
 def test_a_git_url_builds_the_web_app_and_works(clone, install, tmp_path):
-    program("npm", "install Node.js 20.19 or later")
+    program("npm", "install Node.js 26 or later")
     assert not (clone / STATIC).exists()
     assert_works(install(f"jointwatch @ git+{clone.as_uri()}"), tmp_path)
 
@@ -108,7 +108,7 @@ def test_building_without_node_says_what_to_install(uv, clone, tmp_path):
     command = (uv, "build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path, clone)
     failed = subprocess.run(command, capture_output=True, text=True, env=without_node(tmp_path))
     assert (failed.returncode != 0, list(tmp_path.glob("*.whl"))) == (True, [])
-    assert "needs Node.js 20.19 or later" in failed.stderr
+    assert "needs Node.js 26 or later" in failed.stderr
 
 
 def test_the_lock_file_names_no_download_address():

@@ -9,7 +9,7 @@ from jointwatch_services.access import openid
 from tests.services.support import ok
 
 mock = pytest.importorskip(
-    "oidc_provider_mock", reason="needs a provider: pip install oidc-provider-mock 'authlib<1.7'"
+    "oidc_provider_mock", reason="needs a provider: pip install oidc-provider-mock"
 )
 
 

@@ -11,7 +11,7 @@ WEB = ROOT / "web"
 
 
 def test_the_generated_client_matches_the_api():
-    npm = program("npm", "install Node.js 20.19 or later")
+    npm = program("npm", "install Node.js 26 or later")
     if not (WEB / "node_modules").exists():
         pytest.skip("needs the web app's packages: run `npm ci` in web/")
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

@@ -93,7 +93,7 @@ class Connector(ABC, Generic[OptionsT]):
 async def stop(task: asyncio.Task[None]) -> None:
     """Cancel a connector's run, and wait for it to let go of its connection."""
     interrupted = None
-    while not task.done():  # again if need be: before Python 3.12, a library's `wait_for` can swallow a cancellation
+    while not task.done():  # again if need be: a library may swallow a cancellation
         task.cancel()
         try:
             await asyncio.wait([task], timeout=3)

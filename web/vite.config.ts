@@ -8,8 +8,11 @@ export default defineConfig({
     emptyOutDir: true,
     reportCompressedSize: false,
     chunkSizeWarningLimit: 1200,
-    // Left alone, what the first page needs comes as dozens of small files.
-    rolldownOptions: { output: { codeSplitting: { groups: [{ name: "start", tags: ["$initial"] }] } } },
+    rolldownOptions: {
+      // Left alone, what the first page needs comes as dozens of small files.
+      output: { codeSplitting: { groups: [{ name: "start", tags: ["$initial"] }] } },
+      checks: { moduleLevelDirective: false }, // libraries' "use no memo" is for a compiler that is not used here
+    },
     license: { fileName: "assets/licences.md" },
   },
   server: { proxy: { "/api": "http://127.0.0.1:8000" } },

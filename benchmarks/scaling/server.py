@@ -45,7 +45,7 @@ def routes(quick):
     for robots in (20, 200) if quick else (100, 1_000):
         with tempfile.TemporaryDirectory() as folder, plant(Path(folder), robots) as client:
             spent.append([_page_s(client, *one) for one in lists])
-    return map(Timing, (path for path, _ in lists), *spent)
+    return map(Timing, (path for path, _ in lists), *spent, strict=True)
 
 
 def _start_s(folder):

@@ -70,14 +70,14 @@ class Finding(BaseModel):
         parts = (self.workflow, self.node, self.robot, self.cause, self.joint, self.start_ns)
         return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:24]
 
-    def supersedes(self, other: "Finding") -> bool:
+    def supersedes(self, other: Finding) -> bool:
         return (self.end_ns, not self.ongoing) > (other.end_ns, not other.ongoing)
 
     def encode(self) -> bytes:
         return self.model_dump_json().encode()
 
     @classmethod
-    def decode(cls, data: bytes) -> "Finding":
+    def decode(cls, data: bytes) -> Finding:
         try:
             return cls.model_validate_json(data)
         except ValidationError as error:

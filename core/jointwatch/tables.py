@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jointwatch.errors import InputError
 
-Times: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.float64]
-Rows: TypeAlias = slice | NDArray[np.bool_] | NDArray[np.intp]
+type Times = NDArray[np.int64]
+type Floats = NDArray[np.float64]
+type Rows = slice | NDArray[np.bool_] | NDArray[np.intp]
 
 SECOND = 1_000_000_000
 
@@ -54,11 +53,11 @@ class Table:
         """The start of each row's span; a sample spans only its own time."""
         return self.times if self.starts is None else self.starts
 
-    def rows(self, rows: Rows) -> "Table":
+    def rows(self, rows: Rows) -> Table:
         starts = None if self.starts is None else self.starts[rows]
         return Table(self.times[rows], self.channels, self.values[rows], starts, self.label)
 
-    def between(self, start_ns: int, end_ns: int) -> "Table":
+    def between(self, start_ns: int, end_ns: int) -> Table:
         """The rows with start_ns <= time < end_ns."""
         first, last = np.searchsorted(self.times, (start_ns, end_ns))
         return self.rows(slice(first, last))
@@ -70,7 +69,7 @@ class Table:
     def column(self, channel: str) -> Floats:
         return self.values[:, _indexes(self.channels, (channel,))[0]]
 
-    def with_values(self, values: Floats, channels: Sequence[str] | None = None) -> "Table":
+    def with_values(self, values: Floats, channels: Sequence[str] | None = None) -> Table:
         """The same rows with other values, and other channels if given."""
         names = self.channels if channels is None else tuple(channels)
         return Table(self.times, names, values, self.starts, self.label)

@@ -26,7 +26,7 @@ class _Hosts:
     port: int | None
 
     @classmethod
-    def parse(cls, entry: str) -> "_Hosts":
+    def parse(cls, entry: str) -> _Hosts:
         match = _ENTRY.fullmatch(entry)
         host = (match["v6"] or match["host"] if match else entry).lower()
         port = int(match["port"]) if match and match["port"] else None

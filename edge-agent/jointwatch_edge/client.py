@@ -4,7 +4,6 @@ import hashlib
 import ssl
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -16,8 +15,6 @@ from jointwatch.uplink import ENROL, Enrolled
 from jointwatch_edge.access import split_url
 from jointwatch_edge.config import Server
 from jointwatch_edge.reasons import one_line
-
-Reply = TypeVar("Reply", bound=BaseModel)
 
 
 class ServerError(OSError):
@@ -67,7 +64,9 @@ class Client:
             write_whole(self._path, kept.model_dump_json().encode(), 0o600)
             self.http.headers["Authorization"] = f"Bearer {enrolled.token}"
 
-    def ask(self, route: str, body: bytes, reply: type[Reply], headers: dict[str, str] | None = None) -> Reply:
+    def ask[Reply: BaseModel](
+        self, route: str, body: bytes, reply: type[Reply], headers: dict[str, str] | None = None
+    ) -> Reply:
         try:
             return reply.model_validate_json(self.post(route, body, headers))
         except ValidationError:

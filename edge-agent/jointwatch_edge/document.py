@@ -83,7 +83,7 @@ class Document:
             line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
             hint = ": indent with spaces" if "'\\t'" in str(error.problem) else ""
             raise InputError(f"{path}{line}: {error.problem}{hint}") from None
-        except (yaml.YAMLError, RecursionError):
+        except yaml.YAMLError, RecursionError:
             raise InputError(f"{path} is not YAML text: save it as UTF-8") from None
         if not isinstance(self.data, dict):
             raise InputError(f"{path} holds no settings: `jointwatch edge probe URL` writes a file to start from")

@@ -22,7 +22,7 @@ _STREAM_COUNTS = ("samples", "gaps", "missed", "duplicates", "late", "bad_values
 
 
 @cache
-def _template() -> "Template":
+def _template() -> Template:
     from jinja2 import Environment
 
     environment = Environment(autoescape=True)

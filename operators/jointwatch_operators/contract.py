@@ -13,7 +13,7 @@ between any two calls. Bad data is an `InputError`; it stops this robot in this 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -40,10 +40,10 @@ SCORE = "score"
 FAULT = "fault:"
 """Begins the label of a file or range that shows a fault, and so is not to be learnt as healthy."""
 
-Item: TypeAlias = Table | Finding
-Output: TypeAlias = tuple[str, Item]
+type Item = Table | Finding
+type Output = tuple[str, Item]
 """An output port's name and what leaves by it."""
-Model: TypeAlias = dict[str, Any]
+type Model = dict[str, Any]
 """What `fit` learnt, in anything that `jointwatch.packing` takes. An ONNX network is bytes.
 
 Its `notes`, if any, are sentences for the user about what was learnt and what the data cannot reveal.
@@ -141,10 +141,7 @@ def _parts(value: object) -> list[Stateful]:
     return [value] if isinstance(value, Stateful) else []
 
 
-P = TypeVar("P", bound=Parameters)
-
-
-class Operator(Stateful, Generic[P]):
+class Operator[P: Parameters](Stateful):
     """The docstring of a subclass is its help text: a one-line summary, then what a user needs to know."""
 
     name: ClassVar[str]

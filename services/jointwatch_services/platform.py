@@ -56,7 +56,7 @@ class Platform:
         return log
 
     @cached_property
-    def live(self) -> "Live":
+    def live(self) -> Live:
         from jointwatch_services.live import open_live
 
         return open_live(self)

@@ -10,12 +10,12 @@ import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import Self, TypeAlias
+from typing import Self
 
 from jointwatch.logs import configure_logging
 from jointwatch_services.settings import Settings
 
-Command: TypeAlias = tuple[str, ...]
+type Command = tuple[str, ...]
 """A module to run, and its arguments."""
 
 _GRACE_S = 6.0

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypeAlias, TypeVar
 
 from prometheus_client import Counter
 
@@ -14,10 +13,9 @@ from jointwatch_services import domains
 from jointwatch_services.platform import Platform
 from jointwatch_services.store import STORE_ERRORS
 
-Loop: TypeAlias = Callable[[Platform, threading.Event], None]
+type Loop = Callable[[Platform, threading.Event], None]
 """Works until the event is set. One that returns earlier had nothing to do at this size, and is left ended."""
 
-_Item = TypeVar("_Item")
 
 _BURST_S, _REST = 0.05, 4
 _LONGEST_PAUSE_S = 5.0
@@ -54,7 +52,7 @@ def running(platform: Platform, loops: Mapping[str, Loop]) -> Iterator[None]:
             thread.join(max(0.0, deadline - time.monotonic()))
 
 
-def paced(items: Iterable[_Item], stop: threading.Event) -> Iterator[_Item]:
+def paced[Item](items: Iterable[Item], stop: threading.Event) -> Iterator[Item]:
     """For a timer's long job. It works a fifth of the time, so that alarms and scoring do not wait for it."""
     began = time.monotonic()
     for item in items:

@@ -1,14 +1,12 @@
 """The platform's settings: `JOINTWATCH_*` variables. docs/settings.md explains each."""
 
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from pydantic import Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from jointwatch.errors import InputError, message_of
-
-_Chosen = TypeVar("_Chosen", bound="Environment")
 
 
 class Environment(BaseSettings):
@@ -17,7 +15,7 @@ class Environment(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="JOINTWATCH_", env_ignore_empty=True, frozen=True)
 
     @classmethod
-    def load(cls: type[_Chosen], **options: Any) -> _Chosen:
+    def load(cls, **options: Any) -> Self:
         """Read the variables. Options that are not None, such as a command's, go before them."""
         try:
             return cls(**{name: value for name, value in options.items() if value is not None})

@@ -61,7 +61,7 @@ class Chain:
         place: Floats = self.offsets[-1] + self.rotations[-1] @ point
         return place
 
-    def individual(self, random: np.random.Generator) -> "Chain":
+    def individual(self, random: np.random.Generator) -> Chain:
         """As built: no link is quite what the drawing says."""
         scale = random.normal(1, 0.025, len(self))
         centres = self.centres + random.normal(0, 0.002 * self.length, self.centres.shape)

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from jointwatch.arms import load_arm
 from jointwatch.errors import InputError
@@ -20,7 +20,6 @@ from jointwatch_simulator.servers import PROTOCOLS, server_class
 if TYPE_CHECKING:
     from jointwatch_simulator.robot import Robot
 
-_Number = TypeVar("_Number", int, float)
 _RECORDING_S = 120.0
 _IN_TURN = ("pick-and-place", "palletising", "welding", "polishing", "sweep")
 _EXAMPLES = """\
@@ -89,7 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _build(arguments: argparse.Namespace) -> list["Robot"]:
+def _build(arguments: argparse.Namespace) -> list[Robot]:
     from jointwatch_simulator import Robot, live_normally
 
     faults = [ScheduledFault.parse(text) for text in arguments.fault]
@@ -125,7 +124,7 @@ def _build(arguments: argparse.Namespace) -> list["Robot"]:
     return robots
 
 
-def _record(robot: "Robot", arguments: argparse.Namespace) -> None:
+def _record(robot: Robot, arguments: argparse.Namespace) -> None:
     from jointwatch_simulator.recording import record
 
     robot.now_ns = int(time.time() - arguments.seconds) * SECOND
@@ -133,7 +132,7 @@ def _record(robot: "Robot", arguments: argparse.Namespace) -> None:
     print(f"Wrote {arguments.seconds:,g} s of a simulated {robot.arm.name} to {arguments.out} ({rows:,} rows)")
 
 
-def _serve(robots: list["Robot"], arguments: argparse.Namespace) -> None:
+def _serve(robots: list[Robot], arguments: argparse.Namespace) -> None:
     from jointwatch_simulator import Fleet, console
     from jointwatch_simulator.servers.rtde import CB3, RtdeServer
 
@@ -161,8 +160,8 @@ def _describe(kind: Kind) -> str:
     return f"  {kind:<14} {nature.meaning}" + (f"\n{'':<19}{options}" if options else "")
 
 
-def _within(kind: type[_Number], least: float, most: float) -> Callable[[str], _Number]:
-    def number(text: str) -> _Number:
+def _within[Number: (int, float)](kind: type[Number], least: float, most: float) -> Callable[[str], Number]:
+    def number(text: str) -> Number:
         if not least <= (value := kind(text)) <= most:
             raise argparse.ArgumentTypeError(f"must be from {least:g} to {most:,.0f}")
         return value

@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from jointwatch_simulator.chain import Chain
 from jointwatch_simulator.motion import Motion, brake, follow, move, stay, trace
 from jointwatch_simulator.programs import Program, Step, teach
 
-Interruption: TypeAlias = Literal["pause", "protective-stop", "brakes-on", "drives-off", "jog", "hand-guide"]
+Interruption = Literal["pause", "protective-stop", "brakes-on", "drives-off", "jog", "hand-guide"]
 
 
 class Mode(NamedTuple):

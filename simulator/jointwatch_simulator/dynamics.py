@@ -1,7 +1,6 @@
 """Rigid-body inverse dynamics by the recursive Newton-Euler method. The detectors share none of it."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,7 @@ from jointwatch.tables import Floats
 from jointwatch_simulator.chain import Chain
 from jointwatch_simulator.compiled import compiled
 
-_Vector: TypeAlias = tuple[float, float, float]
+type _Vector = tuple[float, float, float]
 
 
 def joint_torques(chain: Chain, motion: Floats, loads: Floats, wrenches: dict[int, Floats] | None = None) -> Floats:

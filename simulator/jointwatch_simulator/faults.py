@@ -1,14 +1,14 @@
 """What can be wrong with a simulated robot."""
 
 import math
-from typing import Literal, NamedTuple, Self, TypeAlias
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from jointwatch.findings import Cause
 from jointwatch_simulator.options import parse_options
 
-Kind: TypeAlias = Literal[
+Kind = Literal[
     "payload",
     "missing-part",
     "friction",

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from jointwatch.errors import InputError
 from jointwatch.tables import SECOND, Table
@@ -14,8 +14,6 @@ from jointwatch_simulator.faults import Fault, Kind
 from jointwatch_simulator.robot import Robot
 from jointwatch_simulator.servers.base import Feed, Server
 
-_Result = TypeVar("_Result")
-_Server = TypeVar("_Server", bound=Server)
 _BLOCK_S = 0.25
 _log = logging.getLogger(__name__)
 
@@ -64,7 +62,7 @@ class Fleet:
         self._thread.join()
         self._loop.close()
 
-    def serve(self, name: str, server: _Server) -> _Server:
+    def serve[ServerT: Server](self, name: str, server: ServerT) -> ServerT:
         """Put a protocol's server in front of a robot until the fleet stops. It is listening on return."""
         self._wait(self._servers.enter_async_context(server.serving(self._feed(name))))
         return server
@@ -73,11 +71,11 @@ class Fleet:
         """`receive` gets all of the robot's samples from now on. It runs on the fleet's thread, so must be quick."""
         self.call(name, lambda _: self._feeds[name].subscribers.append(receive))
 
-    def call(self, name: str, action: Callable[[Robot], _Result]) -> _Result:
+    def call[Result](self, name: str, action: Callable[[Robot], Result]) -> Result:
         """Do anything with a robot, between two of its blocks. It shows in the samples within a quarter second."""
         robot = self._feed(name).robot
 
-        async def act() -> _Result:
+        async def act() -> Result:
             return action(robot)
 
         return self._wait(act())
@@ -94,7 +92,7 @@ class Fleet:
             raise InputError(f"there is no simulated robot called {name!r}: use one of {', '.join(self._feeds)}")
         return self._feeds[name]
 
-    def _wait(self, work: Coroutine[Any, Any, _Result]) -> _Result:
+    def _wait[Result](self, work: Coroutine[Any, Any, Result]) -> Result:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _start(self) -> None:

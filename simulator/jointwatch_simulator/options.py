@@ -1,12 +1,10 @@
 """The command line's spelling of programs and faults: `name,key=value,key=value`."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from jointwatch.errors import InputError, explain
-
-_Model = TypeVar("_Model", bound=BaseModel)
 
 
 def split_options(text: str) -> tuple[str, dict[str, Any]]:
@@ -21,7 +19,7 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
     return name, options
 
 
-def parse_options(model: type[_Model], first_field: str, text: str) -> _Model:
+def parse_options[Model: BaseModel](model: type[Model], first_field: str, text: str) -> Model:
     name, options = split_options(text)
     try:
         return model.model_validate({**options, first_field: name})

@@ -31,7 +31,7 @@ class Program(BaseModel):
         return name
 
     @classmethod
-    def parse(cls, text: str) -> "Program":
+    def parse(cls, text: str) -> Program:
         """From a command line's spelling: `welding,variant=3,speed=0.5`."""
         return parse_options(cls, "name", text)
 

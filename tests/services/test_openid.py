@@ -8,9 +8,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from jointwatch_services.access import openid
 from tests.services.support import ok
 
-mock = pytest.importorskip(
-    "oidc_provider_mock", reason="needs a provider: pip install oidc-provider-mock"
-)
+mock = pytest.importorskip("oidc_provider_mock", reason="needs a provider: pip install oidc-provider-mock")
 
 
 @pytest.fixture(scope="module")

@@ -55,7 +55,7 @@ class Baseline:
         return _MAGIC + bytes([FORMAT]) + zlib.crc32(body).to_bytes(4, "little") + body
 
     @classmethod
-    def decode(cls, data: bytes) -> "Baseline":
+    def decode(cls, data: bytes) -> Baseline:
         head, body = data[len(_MAGIC) : len(_MAGIC) + 5], data[len(_MAGIC) + 5 :]
         if not data.startswith(_MAGIC) or not body:
             raise InputError("this is not a model: `jointwatch learn` makes one")

@@ -37,7 +37,7 @@ class Parcel(NamedTuple):
     passes: list[Pass]
 
     @classmethod
-    def of(cls, frame: Frame) -> "Parcel":
+    def of(cls, frame: Frame) -> Parcel:
         passes = [Pass(frame.stream, True, {})] if frame.gap else []
         passes.append(Pass(frame.stream, False, {_RAW: [frame.table]}))
         return cls(frame.robot, frame.stream, frame.epoch, frame.sequence, frame.end_ns, passes)

@@ -20,7 +20,7 @@ class Recording:
     """Its program or class; or `fault:NAME` if it shows a fault."""
 
     @classmethod
-    def of(cls, table: Table, label: str = "") -> "Recording":
+    def of(cls, table: Table, label: str = "") -> Recording:
         """A file's samples, which feed every source of a workflow."""
         return cls(list(cut(table, "", _ANY_STREAM, 0, _FILE_FRAME_S)), label)
 

@@ -1,14 +1,14 @@
 """The geometry of a serial arm, as plain data."""
 
 from math import asin, atan2, cos, hypot, pi, sin
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from jointwatch.tables import Floats
 
-Vector: TypeAlias = tuple[float, float, float]
+Vector = tuple[float, float, float]
 
 GRAVITY = 9.81
 

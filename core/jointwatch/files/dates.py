@@ -48,7 +48,7 @@ class Clock:
     """`local` is a date with no zone, `day` a time with no date, and `counted` runs from a moment not known."""
 
     @classmethod
-    def of(cls, column: pl.Series, nanoseconds: pl.Series, kind: Literal["utc", "local", "day", "counted"]) -> "Clock":
+    def of(cls, column: pl.Series, nanoseconds: pl.Series, kind: Literal["utc", "local", "day", "counted"]) -> Clock:
         return cls(column, nanoseconds.fill_null(0).to_numpy(), nanoseconds.is_not_null().to_numpy(), kind)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 import polars as pl
 
@@ -12,7 +11,7 @@ from jointwatch.frames import MAX_CHANNELS
 MAX_CELLS = 400_000_000
 """An hour of everything that Universal Robots' recorder writes at 500 Hz is 235 million."""
 
-Progress: TypeAlias = Callable[[float], object]
+type Progress = Callable[[float], object]
 
 
 @dataclass(slots=True)

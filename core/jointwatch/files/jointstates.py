@@ -76,7 +76,7 @@ def read_alike(messages: Sequence[bytes], is_ros1: bool) -> Iterator[Alike]:
         while len(rows):
             try:
                 layout = _Layout(block[0].tobytes(), is_ros1)
-            except (KeyError, ValueError):
+            except KeyError, ValueError:
                 rows, block = rows[1:], block[1:]
                 continue
             fixed = block[:, layout.fixed]

@@ -73,7 +73,7 @@ class ReadOptions(BaseModel):
     def _is_a_zone(cls, zone: str | None) -> str | None:
         try:
             return zone and ZoneInfo(zone).key
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise ValueError("not a time zone: use a name such as Europe/Berlin or UTC") from None
 
     @field_validator("encoding")

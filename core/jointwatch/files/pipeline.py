@@ -122,7 +122,8 @@ def _understand(grid: Grid, options: ReadOptions) -> RecordedFile:
 def _note_dropped(grid: Grid, reason: str, rows: NDArray[np.intp]) -> None:
     if len(rows):
         count = f"{len(rows):,} rows" if len(rows) > 1 else "1 row"
-        grid.notes.append(f"Dropped {count} with {reason}, {'first ' * (len(rows) > 1)}at {grid.place(rows.min())}.")
+        place = grid.place(int(rows.min()))
+        grid.notes.append(f"Dropped {count} with {reason}, {'first ' * (len(rows) > 1)}at {place}.")
 
 
 def _table(times: Times, signals: Signals) -> Table:

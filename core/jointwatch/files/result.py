@@ -17,7 +17,7 @@ class Channel:
 
 @dataclass(frozen=True, slots=True)
 class RecordedFile:
-    table: "Table"
+    table: Table
     """Times rise strictly. They are UTC where `utc` is set, and otherwise count from 0."""
     channels: tuple[Channel, ...]
     """In the table's order."""

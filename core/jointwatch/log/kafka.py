@@ -12,7 +12,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 from kafka.admin import ConfigResource
@@ -35,8 +34,6 @@ _NOT_YET = (
 )
 """The brokers are still taking in a change: ask again on the same connection."""
 _DAY_MS = 86_400_000
-
-T = TypeVar("T")
 
 
 class KafkaLog(Log):
@@ -240,7 +237,7 @@ class KafkaLog(Log):
     def _cursors(self, topic: str) -> list[Cursor]:
         return [Cursor(topic, partition) for partition in range(self.partitions)]
 
-    def _ask(self, request: Callable[[KafkaAdminClient], T]) -> T:
+    def _ask[T](self, request: Callable[[KafkaAdminClient], T]) -> T:
         """The admin client retries nothing itself, and never forgets a coordinator that has moved."""
         deadline, pause = time.monotonic() + self._url.timeout_s, _RETRY_S
         with self._admin_lock, self._reporting(self._drop_admin):

@@ -8,7 +8,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,12 +20,10 @@ from jointwatch_edge.reasons import SourceError, one_line
 from jointwatch_edge.spool import Write
 from jointwatch_edge.stream import Stream
 
-OptionsT = TypeVar("OptionsT", bound=Options)
-
 _LISTEN_S = 1.5
 
 
-class Connector(ABC, Generic[OptionsT]):
+class Connector[OptionsT: Options](ABC):
     options_model: ClassVar[type[Options]]
     default_ports: ClassVar[dict[str, int]] = {}
     """By URL scheme. Without one, the URL must give the port."""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 from xml.etree import ElementTree
 
 from pydantic_core import from_json
@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from jointwatch.errors import InputError
 from jointwatch.files.timeunits import clock_unit
 
-Record: TypeAlias = tuple[tuple[str, ...], Sequence[Any]]
+type Record = tuple[tuple[str, ...], Sequence[Any]]
 
 MAX_RECORD_BYTES = 1_000_000
 MAX_FIELDS = 4_096

@@ -109,7 +109,7 @@ class Recorder:
             return
         try:
             row = list(map(float, layout.pick(values)))
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             numbers = list(map(_number, layout.pick(values)))
             self._stream.counts.bad_values += numbers.count(None)
             row = [nan if number is None else number for number in numbers]
@@ -236,7 +236,7 @@ def _number(value: Any) -> float | None:
     """NaN where the source says that it has no value, and None where what it says is no number."""
     try:
         return nan if value is None else float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return _WORDS.get(value.strip().lower()) if isinstance(value, str) else None
 
 

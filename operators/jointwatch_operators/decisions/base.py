@@ -1,7 +1,7 @@
 """What the decisions on scores share."""
 
 from collections.abc import Iterable
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -25,10 +25,7 @@ class DecisionParameters(FindingParameters):
     )
 
 
-D = TypeVar("D", bound=DecisionParameters)
-
-
-class Decision(Operator[D]):
+class Decision[P: DecisionParameters](Operator[P]):
     """Rescales scores so that 1 is the limit, and reports when they stay over it."""
 
     family = "Decisions"

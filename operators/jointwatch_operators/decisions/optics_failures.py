@@ -64,7 +64,7 @@ class OpticsFailures(Decision[OpticsFailuresParameters]):
     outputs = {**Decision.outputs, "groups": Kind.SCORES}
     learns = "training"
     remembers = (*Decision.remembers, "merger", "met")
-    episodes: "_Failures"
+    episodes: _Failures
 
     @classmethod
     def fit(cls, params: OpticsFailuresParameters, training: Training) -> Model:
@@ -102,7 +102,7 @@ class OpticsFailures(Decision[OpticsFailuresParameters]):
         self.merger = _merger()
 
     @cached_property
-    def met(self) -> "_Met":
+    def met(self) -> _Met:
         """Not made by `start`, since it outlasts breaks in the data."""
         return _Met(self.params)
 

@@ -1,7 +1,7 @@
 """What detectors that judge one row at a time share: scaling, missing values, programs and averaging."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -42,10 +42,7 @@ class RowParameters(Parameters):
     )
 
 
-R = TypeVar("R", bound=RowParameters)
-
-
-class RowDetector(Operator[R]):
+class RowDetector[P: RowParameters](Operator[P]):
     """Keeps a model for each program. Missing values are estimated from the row's others, if most are there."""
 
     family = "Detectors"
@@ -55,7 +52,7 @@ class RowDetector(Operator[R]):
     remembers = ("averages",)
 
     @classmethod
-    def fit_rows(cls, params: R, rows: Floats, training: Training) -> dict[str, Any]:
+    def fit_rows(cls, params: P, rows: Floats, training: Training) -> dict[str, Any]:
         """Learn from complete, standardised rows."""
         raise NotImplementedError
 
@@ -64,7 +61,7 @@ class RowDetector(Operator[R]):
         raise NotImplementedError
 
     @classmethod
-    def fit(cls, params: R, training: Training) -> Model:
+    def fit(cls, params: P, training: Training) -> Model:
         tables = tables_to_learn(training, _LEAST_ROWS)
         chosen = choose(shared_channels(tables), params.channels)
         if len(chosen) > _MOST_CHANNELS:

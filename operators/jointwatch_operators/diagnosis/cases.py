@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _TORN_PATIENCE = 40
 _FORGET_NS = 120 * SECOND
 _UNREPORTED, _WATCHED, _ALARMED = range(3)
 
-Case: TypeAlias = dict[str, Any]
+type Case = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Claim:
         return TOPICS[self.topic][0]
 
 
-Plotter: TypeAlias = Callable[[Claim, int], tuple[Evidence, ...]]
+type Plotter = Callable[[Claim, int], tuple[Evidence, ...]]
 """Gives the evidence for a claim, with times counted from the onset."""
 
 

@@ -39,7 +39,7 @@ class Fit:
         """Whether the geometry may be wrong: much is left over, or its masses had to be bent a long way."""
         return self.strained or self.regression.poor
 
-    def yields_to(self, learnt: "Fit") -> bool:
+    def yields_to(self, learnt: Fit) -> bool:
         """Geometry holds in any pose, so a learnt model must fit far better, unless the geometry is plainly wrong."""
         wrong = self.strained or (self.regression.noise > 5 * learnt.regression.noise).any()
         return learnt.misfit < (1.15 if wrong else 0.6) * self.misfit
@@ -322,7 +322,7 @@ def _doubt(regression: Regression, body: RigidBody | Harmonics, model: Model) ->
 def _commonest(rows: Floats, most: int = 16) -> Floats:
     values, counts = np.unique(rows.round(3), axis=0, return_counts=True)
     order = np.argsort(-counts, kind="stable")[:most]
-    return values[order[counts[order] >= min(3, counts.max())]]
+    return values[order[counts[order] >= min(3, int(counts.max()))]]
 
 
 def _thinning(motion: Motion) -> NDArray[np.intp]:

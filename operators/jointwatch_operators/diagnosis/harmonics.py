@@ -117,7 +117,7 @@ class Territory:
         self.landmarks, self.whitening = landmarks, whitening
 
     @classmethod
-    def of(cls, positions: Floats) -> "Territory":
+    def of(cls, positions: Floats) -> Territory:
         points = _on_circles(positions)
         chosen, distance = [0], np.full(len(points), np.inf)
         while len(chosen) < _LANDMARKS:

@@ -62,7 +62,7 @@ class Places:
     """The most effort that the work took near each, for each joint."""
 
     @classmethod
-    def of(cls, motion: Motion, loads: NDArray[np.intp], forces: Floats) -> "Places":
+    def of(cls, motion: Motion, loads: NDArray[np.intp], forces: Floats) -> Places:
         points, cell = _points(motion)[:, :-1], _SAME_PLACE
         while len(kept := np.unique(np.round(points / cell), axis=0, return_index=True)[1]) > _MOST_PLACES:
             cell *= 1.25
@@ -75,7 +75,7 @@ class Places:
         columns = np.vstack([points[kept].T, -0.5 * (points[kept] ** 2).sum(axis=1)])
         return cls(columns.astype(np.float32), np.array(usual, np.int8), np.array(most, np.float32))
 
-    def recall(self, motion: Motion) -> tuple[NDArray[np.int8], Floats]:
+    def recall(self, motion: Motion) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
         """For each tick, the usual load (or -1) and the usual effort of the work."""
         points = _points(motion)
         closeness = (points[:, None].astype(np.float32) @ self.points)[:, 0]

@@ -6,7 +6,7 @@ Positions and efforts pass through the same filter, so the laws of motion hold b
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from jointwatch_operators.contract import Stateful
 from jointwatch_operators.diagnosis import layout as columns
 from jointwatch_operators.diagnosis.layout import Layout
 
-Flags: TypeAlias = NDArray[np.bool_]
+type Flags = NDArray[np.bool_]
 
 TICKS = 25
 """In a second, which is also one window of the analysis."""
@@ -55,7 +55,7 @@ class Motion(NamedTuple):
     samples: Floats
     """The effort before filtering: tick, sample, joint."""
 
-    def rows(self, rows: slice | Flags | NDArray[np.intp]) -> "Motion":
+    def rows(self, rows: slice | Flags | NDArray[np.intp]) -> Motion:
         return Motion._make(field[rows] for field in self)
 
 

@@ -242,7 +242,7 @@ class Regression:
                 return
             self.loads, self.carried = np.delete(self.loads, spare[-1], axis=0), 0 * self.carried
 
-    def _alone(self, working: Flags, parameters: Floats, own: Floats, steps: int) -> "Regression":
+    def _alone(self, working: Flags, parameters: Floats, own: Floats, steps: int) -> Regression:
         """A fit with one load to the ticks that are not `working`, from this start."""
         alone = copy(self)
         alone.parameters, alone.own, alone.working = parameters.copy(), own.copy(), _widen(working)
@@ -266,7 +266,7 @@ class Regression:
         real: Flags = misfits < max(1.5 * misfits.min(), 0.04)
         return real
 
-    def _from_transfers(self, stretches: NDArray[np.intp]) -> "Regression":
+    def _from_transfers(self, stretches: NDArray[np.intp]) -> Regression:
         """Start from the fastest moves, which touch nothing, and take in whatever else agrees with them."""
         lengths = np.diff(stretches, append=len(self.working))
         speeds = np.maximum.reduceat(np.abs(self.motion.velocity).max(axis=1), stretches)

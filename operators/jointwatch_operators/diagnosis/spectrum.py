@@ -35,7 +35,7 @@ class Spectrum(NamedTuple):
         return self.levels[..., _PEAKS_FROM_HZ - _LOWEST_HZ :]
 
     @classmethod
-    def of(cls, samples: NDArray[np.floating], velocity: NDArray[np.floating], count: int) -> "Spectrum":
+    def of(cls, samples: NDArray[np.floating], velocity: NDArray[np.floating], count: int) -> Spectrum:
         amplitudes = np.abs(np.fft.rfft(samples.T * _taper(len(samples)))[:, _LOWEST_HZ : _LOWEST_HZ + count])
         middle = np.abs(velocity[TICKS // 4 : -(TICKS // 4)], dtype=float)
         speed = middle.sum(axis=0) / len(middle)

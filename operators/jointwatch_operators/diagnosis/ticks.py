@@ -1,11 +1,9 @@
 """What is known of each tick and joint, in one array, which is cheap to cut, join and save."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
-Ticks: TypeAlias = NDArray[np.float32]
+type Ticks = NDArray[np.float32]
 """Tick, joint, column. Efforts are in the unit of the measured channels."""
 
 

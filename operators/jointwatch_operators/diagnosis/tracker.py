@@ -31,7 +31,7 @@ class Window(NamedTuple):
     """The weighted squares that healthy residuals would sum to."""
 
     @classmethod
-    def of(cls, ticks: Ticks) -> "Window":
+    def of(cls, ticks: Ticks) -> Window:
         rows, weights = ticks[..., : Column.RESIDUAL + 1].astype(float), ticks[..., Column.WEIGHT]
         sums = (rows * weights[..., None]).transpose(1, 2, 0) @ rows.transpose(1, 0, 2)
         return cls(sums, (weights * ticks[..., Column.VARIANCE]).sum(axis=0, dtype=float))

@@ -1,7 +1,6 @@
 """What every operator that describes segments shares."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,10 +16,7 @@ class FeatureParameters(Parameters):
     channels: Patterns = channels_parameter("The channels to describe")
 
 
-F = TypeVar("F", bound=FeatureParameters)
-
-
-class Features(Operator[F]):
+class Features[P: FeatureParameters](Operator[P]):
     family = "Features"
     inputs = {"in": Input(Kind.SEGMENTS)}
     outputs = {"out": Kind.FEATURES}

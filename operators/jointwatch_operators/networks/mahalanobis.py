@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,7 +22,7 @@ _MOST_ROWS = 20_000
 
 
 def fit_autoencoder(
-    build: Callable[[], "Network"], examples: Floats, params: NetworkParameters, training: Training
+    build: Callable[[], Network], examples: Floats, params: NetworkParameters, training: Training
 ) -> dict[str, Any]:
     """Train on rows or windows, and learn how the errors that are left vary together."""
     from jointwatch_operators.networks.modules.training import train
@@ -45,19 +45,16 @@ class RowAutoencoderParameters(NetworkParameters, RowParameters):
     epochs: int = epochs_parameter(50)
 
 
-A = TypeVar("A", bound=RowAutoencoderParameters)
-
-
-class RowAutoencoder(RowDetector[A]):
+class RowAutoencoder[P: RowAutoencoderParameters](RowDetector[P]):
     family = FAMILY
     needs_torch = True
 
     @classmethod
-    def build(cls, params: A, channels: int) -> "Network":
+    def build(cls, params: P, channels: int) -> Network:
         raise NotImplementedError
 
     @classmethod
-    def fit_rows(cls, params: A, rows: Floats, training: Training) -> dict[str, Any]:
+    def fit_rows(cls, params: P, rows: Floats, training: Training) -> dict[str, Any]:
         rows = rows[spaced(len(rows), _MOST_ROWS)]
         return fit_autoencoder(lambda: cls.build(params, rows.shape[1]), rows, params, training)
 

@@ -32,7 +32,7 @@ class MlpAutoencoder(RowAutoencoder[MlpAutoencoderParameters]):
     parameters = MlpAutoencoderParameters
 
     @classmethod
-    def build(cls, params: MlpAutoencoderParameters, channels: int) -> "Network":
+    def build(cls, params: MlpAutoencoderParameters, channels: int) -> Network:
         from jointwatch_operators.networks.modules.autoencoders import Dense
 
         return Dense(channels, params.widths)

@@ -31,7 +31,7 @@ class SparseAutoencoder(RowAutoencoder[SparseAutoencoderParameters]):
     parameters = SparseAutoencoderParameters
 
     @classmethod
-    def build(cls, params: SparseAutoencoderParameters, channels: int) -> "Network":
+    def build(cls, params: SparseAutoencoderParameters, channels: int) -> Network:
         from jointwatch_operators.networks.modules.autoencoders import Sparse
 
         return Sparse(channels, params.units, params.active, params.sparsity, params.decay)

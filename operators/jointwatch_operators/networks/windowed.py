@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,10 +39,7 @@ class Cutting(NamedTuple):
     """Beyond this many, training takes an even spread of them, so that its time is bounded."""
 
 
-W = TypeVar("W", bound=NetworkParameters)
-
-
-class WindowNetwork(Operator[W]):
+class WindowNetwork[P: NetworkParameters](Operator[P]):
     """Keeps a network for each program. Arrays of windows are (windows, rows, channels), scaled and complete."""
 
     family = FAMILY
@@ -52,16 +49,16 @@ class WindowNetwork(Operator[W]):
     remembers = ("windows",)
 
     @classmethod
-    def cutting(cls, params: W) -> Cutting:
+    def cutting(cls, params: P) -> Cutting:
         raise NotImplementedError
 
     @classmethod
-    def choose(cls, params: W, tables: Sequence[Table]) -> dict[str, tuple[str, ...]]:
+    def choose(cls, params: P, tables: Sequence[Table]) -> dict[str, tuple[str, ...]]:
         """The `channels` to use, and any other lists of them to keep in the model."""
         raise NotImplementedError
 
     @classmethod
-    def fit_windows(cls, params: W, windows: Floats, shared: Model, training: Training) -> dict[str, Any]:
+    def fit_windows(cls, params: P, windows: Floats, shared: Model, training: Training) -> dict[str, Any]:
         """`shared` holds what all programs have in common: `channels`, their `centre` and `spread`, and `period`."""
         raise NotImplementedError
 
@@ -69,7 +66,7 @@ class WindowNetwork(Operator[W]):
         raise NotImplementedError
 
     @classmethod
-    def fit(cls, params: W, training: Training) -> Model:
+    def fit(cls, params: P, training: Training) -> Model:
         cutting = cls.cutting(params)
         least_rows = cutting.rows + (_LEAST_WINDOWS - 1) * cutting.training_step
         tables = tables_to_learn(training, least_rows)

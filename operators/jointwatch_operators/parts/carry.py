@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from jointwatch.tables import SECOND, Floats, Table, Times, concatenate
-from jointwatch_operators.contract import Operator, Output, P, Stateful
+from jointwatch_operators.contract import Operator, Output, Parameters, Stateful
 
 _ROWS_FOR_PERIOD = 16
 
@@ -94,7 +94,7 @@ class Sliding(Paced):
         return [result]
 
 
-class Carrying(Operator[P]):
+class Carrying[P: Parameters](Operator[P]):
     """An operator that is no more than the `Carry` which its `start` makes."""
 
     remembers = ("carry",)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from jointwatch_operators.parts.scaling import varies
 
 UNKNOWN = "unknown"
 """The label of rows from a program or stage that was not learnt. They are scored, but raise no alarm."""
-
-M = TypeVar("M")
 
 
 def tables_to_learn(training: Training, least_rows: int = 1, least_tables: int = 1) -> list[Table]:
@@ -64,7 +61,7 @@ def spaced(count: int, most: int) -> np.typing.NDArray[np.intp]:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
 
 
-def fit_by_label(
+def fit_by_label[M](
     tables: Sequence[Table], fit: Callable[[list[Table]], M], enough: Callable[[list[Table]], bool]
 ) -> dict[str, M]:
     """A model of all the tables under "", and, if they have several labels, one for each that has enough."""
@@ -79,7 +76,7 @@ def fit_by_label(
     return models
 
 
-def train_by_label(
+def train_by_label[M](
     training: Training,
     tables: Sequence[Table],
     fit: Callable[[list[Table], Training], M],
@@ -95,5 +92,5 @@ def train_by_label(
     return models
 
 
-def model_for(models: Mapping[str, M], label: str) -> M:
+def model_for[M](models: Mapping[str, M], label: str) -> M:
     return models[label if label in models else ""]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -50,10 +50,7 @@ class ProgramParameters(Parameters):
     level: Level = parameter("watch", "How an unknown program is reported. A `watch` notifies nobody.")
 
 
-G = TypeVar("G", bound=ProgramParameters)
-
-
-class Recogniser(Operator[G]):
+class Recogniser[P: ProgramParameters](Operator[P]):
     family = "Programs and stages"
     inputs = {"in": Input(Kind.SEGMENTS)}
     outputs = {"out": Kind.SEGMENTS, "findings": Kind.FINDINGS, "scores": Kind.SCORES}
@@ -71,7 +68,7 @@ class Recogniser(Operator[G]):
         raise NotImplementedError
 
     @classmethod
-    def fit(cls, params: G, training: Training) -> Model:
+    def fit(cls, params: P, training: Training) -> Model:
         tables = tables_to_learn(training, least_tables=params.least_cycles)
         channels, values = pose_rows(tables, params.channels, least=2)
         centre, spread = joint_scaling(values, channels)
@@ -109,7 +106,7 @@ class Recogniser(Operator[G]):
         return cls.describe((stretched(cycle, model["channels"], _POINTS) - model["centre"]) / model["spread"])
 
     @classmethod
-    def _apart(cls, params: G, shape: Floats, duration: float, shapes: Floats, durations: Floats) -> Floats:
+    def _apart(cls, params: P, shape: Floats, duration: float, shapes: Floats, durations: Floats) -> Floats:
         return np.hypot(cls.distances(shape, shapes), params.pace_weight * np.log(duration / durations))
 
     def start(self) -> None:

@@ -54,7 +54,7 @@ class Attempt(NamedTuple):
     verifier: str
 
     @classmethod
-    def new(cls) -> "Attempt":
+    def new(cls) -> Attempt:
         return cls(*(secrets.token_urlsafe(32) for _ in cls._fields))
 
 

@@ -5,15 +5,15 @@ import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, NamedTuple, get_args
 
 from sqlalchemy import Connection, bindparam, delete, insert, or_, select
 
 from jointwatch_services.access.tables import tokens
 
-PersonRole: TypeAlias = Literal["viewer", "technician", "engineer", "admin"]
-Role: TypeAlias = Literal[PersonRole, "edge", "stage", "enrolment"]
-Kind: TypeAlias = Literal["api", "session", "link"]
+PersonRole = Literal["viewer", "technician", "engineer", "admin"]
+Role = Literal[PersonRole, "edge", "stage", "enrolment"]
+Kind = Literal["api", "session", "link"]
 
 PERSON_ROLES: tuple[PersonRole, ...] = get_args(PersonRole)
 """Each may do all that the ones before it may."""

@@ -1,7 +1,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Path, Query
 from sqlalchemy import ColumnElement, Connection, Table, select
@@ -38,8 +38,6 @@ from jointwatch_services.robots.tables import robots
 
 router = APIRouter(tags=["alarms"])
 
-_Body = TypeVar("_Body", bound=Remark)
-
 
 @dataclass
 class _Where:
@@ -73,7 +71,9 @@ class _Actor:
     tags: ETags
     id: Id
 
-    def __call__(self, action: Callable[[Connection, Record, _Body, str, int], None], body: _Body) -> AlarmSummary:
+    def __call__[Body: Remark](
+        self, action: Callable[[Connection, Record, Body, str, int], None], body: Body
+    ) -> AlarmSummary:
         def work() -> AlarmSummary:
             alarm = actions.take(db, self.id)
             self.tags.check(alarm.revision)

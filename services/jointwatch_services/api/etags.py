@@ -2,14 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Header, Response
 from pydantic import BaseModel
 
 from jointwatch_services.errors import Stale
-
-_Model = TypeVar("_Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -19,7 +17,7 @@ class Tagger:
     response: Response
     expected: str | None
 
-    def send(self, resource: _Model, version: object = None) -> _Model:
+    def send[Model: BaseModel](self, resource: Model, version: object = None) -> Model:
         self.response.headers["ETag"] = _tag(resource if version is None else version)
         return resource
 

@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Header, Request
 from pydantic import BaseModel
@@ -15,8 +15,6 @@ from jointwatch_services.api.tables import idempotency_keys as keys
 from jointwatch_services.store import lock
 from jointwatch_services.times import DAY
 
-_Model = TypeVar("_Model", bound=BaseModel)
-
 
 @dataclass(frozen=True)
 class Repeatable:
@@ -24,7 +22,7 @@ class Repeatable:
     key: str | None
     fingerprint: str
 
-    def __call__(self, db: Connection, model: type[_Model], work: Callable[[], _Model]) -> _Model:
+    def __call__[Model: BaseModel](self, db: Connection, model: type[Model], work: Callable[[], Model]) -> Model:
         """Do the work unless it was done. Its answer is stored in the same transaction, so it must hold no secret."""
         if not self.key:
             return work()

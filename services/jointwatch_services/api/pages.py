@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, Query
 from pydantic import BaseModel, Field
@@ -15,11 +15,9 @@ from jointwatch_services.store import AnyRow
 
 MAX_PAGE = 1_000
 
-_Item = TypeVar("_Item")
 
-
-class Page(BaseModel, Generic[_Item]):
-    items: list[_Item]
+class Page[Item](BaseModel):
+    items: list[Item]
     next: str | None = Field(description="Pass it as `cursor` for the following page. Null on the last one.")
 
 
@@ -28,14 +26,14 @@ class Pager:
     limit: int = 100
     cursor: str | None = None
 
-    def page(
+    def page[Item](
         self,
         db: Connection,
         query: Select[*tuple[Any, ...]],
         *keys: ColumnElement[Any],
-        item: Callable[[AnyRow], _Item],
+        item: Callable[[AnyRow], Item],
         descending: bool = False,
-    ) -> Page[_Item]:
+    ) -> Page[Item]:
         rows, following = self.rows(db, query, *keys, descending=descending)
         return Page(items=[item(row) for row in rows], next=following)
 
@@ -61,7 +59,7 @@ class Pager:
         """The sort key that the cursor holds."""
         try:
             key: list[Any] = list(json.loads(base64.urlsafe_b64decode(f"{self.cursor}==")))
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             key = []
         if tuple(map(type, key)) != types or any(type(part) is int and abs(part) >= 2**63 for part in key):
             raise InputError("the cursor is not one that this list gave")

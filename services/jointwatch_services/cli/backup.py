@@ -61,7 +61,7 @@ def _check_target(path: Path) -> None:
 
 
 @contextmanager
-def opened_store(settings: "Settings") -> Iterator["Store"]:
+def opened_store(settings: Settings) -> Iterator[Store]:
     from sqlalchemy.exc import DatabaseError
 
     from jointwatch_services.platform import Platform
@@ -73,7 +73,7 @@ def opened_store(settings: "Settings") -> Iterator["Store"]:
             raise InputError(f"the store cannot be used: {error.orig}") from error
 
 
-def byte_bar(what: str, total: int | None = None) -> "tqdm[Never]":
+def byte_bar(what: str, total: int | None = None) -> tqdm[Never]:
     from tqdm import tqdm
 
     return tqdm(desc=what, total=total, unit="B", unit_scale=True, delay=1, leave=False, disable=None)

@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 2 if "error" in statuses else 1 if "fault" in statuses else 0
 
 
-def _check(file: str, baseline: "Baseline", options: ReadOptions, plots: bool) -> "Checked":
+def _check(file: str, baseline: Baseline, options: ReadOptions, plots: bool) -> Checked:
     from jointwatch_services.reports.checked import Checked
     from jointwatch_workflows.recordings import Recording
     from jointwatch_workflows.replay import replay

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from jointwatch.errors import InputError
 from jointwatch.names import MAIN_STREAM, NAME_PATTERN
@@ -15,7 +15,7 @@ from jointwatch_services.cli.reading import add_read_options, read_options, read
 if TYPE_CHECKING:
     from jointwatch_services.imports.schemas import Imported, ImportOptions
 
-_Importer: TypeAlias = "Callable[[Path, ImportOptions], Imported]"
+type _Importer = "Callable[[Path, ImportOptions], Imported]"
 _CHUNK = 2**20
 
 
@@ -58,7 +58,7 @@ def _directly(arguments: argparse.Namespace) -> Iterator[_Importer]:
     from jointwatch_services.settings import Settings
     from jointwatch_services.store import STORE_ERRORS
 
-    def import_file(path: Path, options: "ImportOptions") -> "Imported":
+    def import_file(path: Path, options: ImportOptions) -> Imported:
         recording = read_with_progress(path, options)
         with progress_bar(f"storing {path.name}") as show:
             return store_recording(platform.store, arguments.robot, recording, options, show)
@@ -83,7 +83,7 @@ def _through_api(arguments: argparse.Namespace) -> Iterator[_Importer]:
         token: SecretStr | None = None
         allow_cleartext: bool = False
 
-    def import_file(path: Path, options: "ImportOptions") -> Imported:
+    def import_file(path: Path, options: ImportOptions) -> Imported:
         if path.is_dir():
             raise InputError(f"{path}: is a folder: of a ROS 2 bag, name the .db3 or .mcap files")
         query = options.model_dump(mode="json", exclude_none=True)

@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _with_settings(workflow: "Workflow", settings: list[str]) -> "Workflow":
+def _with_settings(workflow: Workflow, settings: list[str]) -> Workflow:
     import yaml
 
     from jointwatch_workflows.validator import parse

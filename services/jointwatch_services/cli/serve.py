@@ -18,7 +18,7 @@ def add_server_options(parser: argparse.ArgumentParser, folder: str = "~/.local/
 
 
 @contextmanager
-def opened(arguments: argparse.Namespace) -> Iterator["Platform"]:
+def opened(arguments: argparse.Namespace) -> Iterator[Platform]:
     """The platform that the options and variables describe, with its logging set up."""
     from jointwatch.errors import InputError
     from jointwatch.logs import configure_logging

@@ -3,7 +3,7 @@
 import json
 import os
 from http import HTTPStatus
-from typing import Any, TypeAlias
+from typing import Any
 
 from kubernetes import client, config
 from urllib3.exceptions import HTTPError
@@ -12,7 +12,7 @@ from jointwatch.errors import InputError
 from jointwatch_services.controller.crd import PLURAL
 from jointwatch_workflows.documents import API_VERSION
 
-Object: TypeAlias = dict[str, Any]
+type Object = dict[str, Any]
 
 _TIMEOUT_S = 15
 _PLACES = {

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 router = APIRouter(tags=["demo"])
 
-FLEETS: "dict[Platform, Fleet]" = {}
+FLEETS: dict[Platform, Fleet] = {}
 
 
 class FaultKind(Reply):
@@ -41,7 +41,7 @@ class Demo(Reply):
     kinds: list[FaultKind]
 
 
-def _fleet(platform: Platform, robot: str | None = None) -> "Fleet":
+def _fleet(platform: Platform, robot: str | None = None) -> Fleet:
     if (fleet := FLEETS.get(platform)) is None:
         raise NotFound("no simulated fleet is running: this is not `jointwatch demo`, or it is still starting")
     if robot is not None and robot not in fleet.robots:
@@ -49,7 +49,7 @@ def _fleet(platform: Platform, robot: str | None = None) -> "Fleet":
     return fleet
 
 
-def _describe(fleet: "Fleet", name: str) -> SimulatedRobot:
+def _describe(fleet: Fleet, name: str) -> SimulatedRobot:
     return fleet.call(
         name,
         lambda one: SimulatedRobot(name=name, joints=one.joints, program=one.program.name, faults=list(one.faults)),

@@ -4,11 +4,10 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from time import monotonic, sleep
-from typing import TypeAlias
 
 from jointwatch.log import Message
 
-Append: TypeAlias = Callable[[str, Sequence[Message]], None]
+type Append = Callable[[str, Sequence[Message]], None]
 
 GATHER_S = 0.05
 

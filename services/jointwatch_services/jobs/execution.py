@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -19,9 +19,9 @@ from jointwatch_services.jobs import service
 from jointwatch_services.platform import Platform
 from jointwatch_services.store import STORE_ERRORS
 
-Progress: TypeAlias = Callable[[float], None]
-Finish: TypeAlias = Callable[[Connection], dict[str, Any]]
-Work: TypeAlias = Callable[[Platform, dict[str, Any], Progress], Finish]
+type Progress = Callable[[float], None]
+type Finish = Callable[[Connection], dict[str, Any]]
+type Work = Callable[[Platform, dict[str, Any], Progress], Finish]
 
 _BEAT_S = 1.0
 _logger = logging.getLogger(__name__)

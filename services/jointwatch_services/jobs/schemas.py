@@ -1,10 +1,10 @@
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from pydantic import Field
 
 from jointwatch_services.api import Reply, Time
 
-JobState: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
 class Job(Reply):

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 
 from prometheus_client import Counter, Gauge
 from sqlalchemy import Connection, delete, func, insert, select
@@ -20,8 +19,6 @@ from jointwatch_services.leases.service import check_fences
 from jointwatch_services.leases.tables import set_aside
 from jointwatch_services.platform import Platform
 
-_Item = TypeVar("_Item")
-
 _WAIT_S = 0.5
 _BACKLOG_S = 2.0
 _BATCH_BYTES = 64 * 2**20
@@ -34,16 +31,16 @@ _LAG = Gauge("jointwatch_reader_lag_seconds", "How long the messages last read h
 _logger = logging.getLogger(__name__)
 
 
-def consume(
+def consume[Item](
     platform: Platform,
     stop: threading.Event,
     reader: str,
     topic: str | Callable[[], Sequence[str]],
-    decode: Callable[[Record], _Item],
-    handle: Callable[[Connection, list[_Item]], object],
+    decode: Callable[[Record], Item],
+    handle: Callable[[Connection, list[Item]], object],
     *,
-    then: Callable[[list[_Item]], object] = lambda items: None,
-    size: Callable[[_Item], int] = lambda item: 0,
+    then: Callable[[list[Item]], object] = lambda items: None,
+    size: Callable[[Item], int] = lambda item: 0,
     limit: int = 500,
     pause_s: float = 0.0,
     commit_every_s: float = 0.0,
@@ -62,7 +59,7 @@ def consume(
     positions: dict[Cursor, int] = {}
     uncommitted, commit_due = False, 0.0
 
-    def write(fences: dict[int, int], items: list[_Item], refused: list[tuple[str, bytes, str]]) -> None:
+    def write(fences: dict[int, int], items: list[Item], refused: list[tuple[str, bytes, str]]) -> None:
         with platform.store.write() as db:
             check_fences(db, reader, fences)
             put_aside(db, reader, refused)
@@ -138,10 +135,10 @@ def _resume(log: Log, reader: str, topics: Sequence[str], partitions: list[int])
     return positions
 
 
-def _batches(
-    records: list[Record], decode: Callable[[Record], _Item], size: Callable[[_Item], int]
-) -> Iterator[tuple[list[_Item], list[tuple[str, bytes, str]]]]:
-    items: list[_Item] = []
+def _batches[Item](
+    records: list[Record], decode: Callable[[Record], Item], size: Callable[[Item], int]
+) -> Iterator[tuple[list[Item], list[tuple[str, bytes, str]]]]:
+    items: list[Item] = []
     refused, total = [], 0
     for record in records:
         try:

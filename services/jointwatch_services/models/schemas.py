@@ -1,4 +1,4 @@
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 from pydantic import Field, computed_field, model_validator
 
@@ -8,7 +8,7 @@ from jointwatch_services.store import AnyRow
 from jointwatch_services.workflows.schemas import Number
 from jointwatch_workflows.spec import Slug, Workflow
 
-Origin: TypeAlias = Literal["self-learnt", "requested", "uploaded", "relearnt", "proposed"]
+Origin = Literal["self-learnt", "requested", "uploaded", "relearnt", "proposed"]
 
 
 class Range(Body):
@@ -17,7 +17,7 @@ class Range(Body):
     label: Line = Field(default="", description="Its class, for workflows that learn from labels.")
 
     @classmethod
-    def between(cls, start_ns: int, end_ns: int) -> "Range":
+    def between(cls, start_ns: int, end_ns: int) -> Range:
         return cls.model_construct(start=start_ns, end=end_ns)
 
     @model_validator(mode="after")

@@ -1,4 +1,4 @@
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from pydantic import Field
 
@@ -7,9 +7,9 @@ from jointwatch_services.alarms.schemas import Verdict
 from jointwatch_services.api import Body, Reply, Time
 from jointwatch_workflows.spec import Slug
 
-ProposalKind: TypeAlias = Literal["baseline", "sensitivity", "wider"]
-ProposalState: TypeAlias = Literal["open", "accepted", "rejected", "outdated"]
-Ground: TypeAlias = Literal["verdicts", "coverage"]
+ProposalKind = Literal["baseline", "sensitivity", "wider"]
+ProposalState = Literal["open", "accepted", "rejected", "outdated"]
+Ground = Literal["verdicts", "coverage"]
 
 
 class ProposalRequest(Body):

@@ -111,7 +111,7 @@ def _open_sqlite(path: Path) -> Engine:
 def _open_postgres(url: str) -> Engine:
     try:
         address = make_url(url).set(drivername="postgresql+psycopg")
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         raise InputError("JOINTWATCH_DATABASE_URL is not like postgresql://USER:PASSWORD@HOST:PORT/NAME") from None
     # Without these, a cut network would hold a connection for a quarter of an hour or more.
     patience = {"connect_timeout": "10", "keepalives_idle": "10", "tcp_user_timeout": "30000"}

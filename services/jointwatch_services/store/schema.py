@@ -1,6 +1,6 @@
 """The one `MetaData` that every domain's tables join. Use SQLAlchemy's plain types, which both databases have."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from sqlalchemy import BigInteger, Column, Integer, MetaData, Row
 
@@ -13,7 +13,7 @@ metadata = MetaData(
     }
 )
 
-AnyRow: TypeAlias = Row[*tuple[Any, ...]]
+type AnyRow = Row[*tuple[Any, ...]]
 
 Nanoseconds = BigInteger
 """UTC since 1970, as every stored time is."""

@@ -38,12 +38,12 @@ class Buckets(NamedTuple):
     def mean(self) -> Floats:
         return self.sum / np.where(self.counts, self.counts, np.nan)
 
-    def rows(self, rows: slice) -> "Buckets":
+    def rows(self, rows: slice) -> Buckets:
         return Buckets(
             self.times[rows], self.channels, self.min[rows], self.max[rows], self.sum[rows], self.counts[rows]
         )
 
-    def between(self, start_ns: int, end_ns: int) -> "Buckets":
+    def between(self, start_ns: int, end_ns: int) -> Buckets:
         return self.rows(slice(*np.searchsorted(self.times, (start_ns, end_ns))))
 
 

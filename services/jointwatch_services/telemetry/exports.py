@@ -22,7 +22,7 @@ _PIECE_BYTES = 2**20
 _POLL_S = 0.05
 
 
-def export(selection: Selection, step: int, kind: str) -> Generator[bytes, None, None]:
+def export(selection: Selection, step: int, kind: str) -> Generator[bytes]:
     """Raw samples if `step` is 0, and otherwise four columns for each channel."""
     names = [f"{name}.{statistic}" for name in selection.channels for statistic in _STATISTICS]
     if not step:
@@ -50,7 +50,7 @@ def export(selection: Selection, step: int, kind: str) -> Generator[bytes, None,
     return _WRITERS[kind](empty, (piece for piece in pieces() if len(piece)))
 
 
-def _json(empty: pl.DataFrame, pieces: Iterator[pl.DataFrame]) -> Generator[bytes, None, None]:
+def _json(empty: pl.DataFrame, pieces: Iterator[pl.DataFrame]) -> Generator[bytes]:
     yield b'{"items":['
     for number, piece in enumerate(pieces):
         piece.replace_column(0, piece.to_series().dt.strftime(_TIME_FORMAT))
@@ -58,13 +58,13 @@ def _json(empty: pl.DataFrame, pieces: Iterator[pl.DataFrame]) -> Generator[byte
     yield b'],"next":null}'
 
 
-def _csv(empty: pl.DataFrame, pieces: Iterator[pl.DataFrame]) -> Generator[bytes, None, None]:
+def _csv(empty: pl.DataFrame, pieces: Iterator[pl.DataFrame]) -> Generator[bytes]:
     yield empty.write_csv().encode()
     for piece in pieces:
         yield piece.write_csv(include_header=False, datetime_format=_TIME_FORMAT).encode()
 
 
-def _parquet(empty: pl.DataFrame, pieces: Iterator[pl.DataFrame]) -> Generator[bytes, None, None]:
+def _parquet(empty: pl.DataFrame, pieces: Iterator[pl.DataFrame]) -> Generator[bytes]:
     """Polars writes a whole file in one call, so it does that in a thread while we follow the file's end.
 
     A pipe would need no disk, but a slow client would then hold up the threads that all of Polars shares.
@@ -88,7 +88,7 @@ def _parquet(empty: pl.DataFrame, pieces: Iterator[pl.DataFrame]) -> Generator[b
         writing.add_done_callback(lambda _: file.close())
 
 
-_WRITERS: dict[str, Callable[[pl.DataFrame, Iterator[pl.DataFrame]], Generator[bytes, None, None]]] = {
+_WRITERS: dict[str, Callable[[pl.DataFrame, Iterator[pl.DataFrame]], Generator[bytes]]] = {
     "json": _json,
     "csv": _csv,
     "parquet": _parquet,

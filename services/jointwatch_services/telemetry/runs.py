@@ -34,7 +34,7 @@ class Run:
     gap: str = ""
     trimmed_ns: int = 0
 
-    def absorb(self, later: "Run") -> bool:
+    def absorb(self, later: Run) -> bool:
         """Grow by the run that follows, if it follows without a break."""
         # Ending at midnight bounds how far back a query must look. With a minute's pause at most, every minute
         # of a run holds a sample, so the minutes that new frames hide are ones that they mark as dirty.
@@ -95,7 +95,7 @@ class Overlaps:
         self._starts, self._ends, self._epochs = spans.T
 
     @classmethod
-    def among(cls, found: Sequence[Run]) -> "Overlaps":
+    def among(cls, found: Sequence[Run]) -> Overlaps:
         """Takes runs in order of time, and keeps them only if any overlap, which is rare."""
         return cls(found if any(a.end_ns >= b.start_ns for a, b in pairwise(found)) else ())
 

@@ -108,7 +108,9 @@ def _count_day(store: Store, robot: str, day: int) -> list[dict[str, object]]:
         found.means[own, :, 0] *= friction_factors(store, robot, model, joints, int(found.times[own][0]))
     return [
         {"robot": robot, "day_ns": day, "joint": joint + 1, "travel": float(travel), "running_s": running_s}
-        | dict(zip(MEASURES, map(_typical, found.means[:, joint].T, found.counts[:, joint].T), strict=True))
+        | dict(
+            zip(MEASURES, map(_typical, found.means[:, joint].T, found.counts[:, joint].T, strict=True), strict=True)
+        )
         for joint, travel in enumerate(found.travel.sum(axis=0))
     ]
 

@@ -1,13 +1,13 @@
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
 from jointwatch.names import Name
 from jointwatch_services.api import Body, Line, Reply, Time
 
-Measure: TypeAlias = Literal["friction", "backlash", "vibration"]
-WearState: TypeAlias = Literal["unconfirmed", "measuring", "steady", "wearing", "near_limit", "at_limit"]
-ServiceState: TypeAlias = Literal["ok", "soon", "due"]
+Measure = Literal["friction", "backlash", "vibration"]
+WearState = Literal["unconfirmed", "measuring", "steady", "wearing", "near_limit", "at_limit"]
+ServiceState = Literal["ok", "soon", "due"]
 Joint = Annotated[int, Field(ge=1, le=64)]
 
 CAVEAT = "Forecasts were checked in simulation only. They assume that the robot goes on working as it has."

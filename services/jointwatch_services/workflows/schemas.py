@@ -1,4 +1,4 @@
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -7,7 +7,7 @@ from jointwatch_services.api import Body, Line, Reply, Time
 from jointwatch_workflows.spec import Placement, Workflow
 from jointwatch_workflows.validator import Problem
 
-State: TypeAlias = Literal["draft", "suspended", "starting", "running", "degraded", "down"]
+State = Literal["draft", "suspended", "starting", "running", "degraded", "down"]
 Number = Annotated[int, Field(ge=1, lt=2**31)]
 
 

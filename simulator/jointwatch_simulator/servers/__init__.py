@@ -18,7 +18,7 @@ PROTOCOLS = {
 }
 
 
-def server_class(protocol: str) -> type["Server"]:
+def server_class(protocol: str) -> type[Server]:
     module, name = PROTOCOLS[protocol].split(":")
     found: type[Server] = getattr(import_module(f"{__name__}.{module}"), name)
     return found

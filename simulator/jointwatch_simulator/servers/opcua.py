@@ -51,6 +51,7 @@ class OpcUaServer(Server):
         except OSError as error:
             raise InputError(f"cannot listen on {self.url}: {error.strerror}") from error
         assert server.bserver
+        assert server.bserver.port
         self.port = server.bserver.port
         waiting: asyncio.Queue[Table] = asyncio.Queue()
         writing = asyncio.create_task(self._write(variables, waiting))

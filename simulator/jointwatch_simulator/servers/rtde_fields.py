@@ -1,7 +1,7 @@
 """The output fields of a Universal Robots controller, and how a client's choice of them is packed."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from jointwatch.channels import joint_channels
 from jointwatch.states import ProgramState, RobotMode, SafetyMode
 from jointwatch.tables import Floats, Table
 
-Version: TypeAlias = tuple[int, ...]
+type Version = tuple[int, ...]
 DATA = ord("U")
 
 _LAYOUTS = {

@@ -17,7 +17,7 @@ def template_names() -> list[str]:
     return sorted((path.stem for path in _FOLDER.glob("*.yaml")), key=lambda name: (name != DEFAULT, name))
 
 
-def load_workflow(name: str | Path = DEFAULT) -> "Workflow":
+def load_workflow(name: str | Path = DEFAULT) -> Workflow:
     """A template by its name, or a YAML file."""
     from jointwatch_workflows.documents import read_document  # not above, since `learn --help` lists the names
 

@@ -48,17 +48,17 @@ class Place:
     node: ua.NodeId
     name: str = ""
     is_variable: bool = False
-    children: list["Place"] = field(default_factory=list)
+    children: list[Place] = field(default_factory=list)
     related: list[ua.NodeId] = field(default_factory=list)
     """What it points to without containing it, such as the power train that an axis requires."""
 
-    def at(self, *names: str) -> list["Place"]:
+    def at(self, *names: str) -> list[Place]:
         """`*` is any name."""
         if not names:
             return [self]
         return [found for child in self.children if names[0] in ("*", child.name) for found in child.at(*names[1:])]
 
-    def walk(self) -> Iterator["Place"]:
+    def walk(self) -> Iterator[Place]:
         yield self
         for child in self.children:
             yield from child.walk()
@@ -162,7 +162,7 @@ def numbers_in(value: ua.DataValue) -> list[float]:
     given = value.Value.Value if value.Value and not (value.StatusCode and value.StatusCode.value & _NOT_GOOD) else ()
     try:
         return list(map(float, given)) if isinstance(given, list | tuple) else [float(given)]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return []
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from math import nan
 from operator import itemgetter
-from typing import TypeAlias
 
 from asyncua import ua
 from asyncua.ua.status_codes import StatusCodes
@@ -46,7 +45,7 @@ class Item:
     problem: str = ""
 
 
-_Row: TypeAlias = tuple[int, Item, list[float]]
+type _Row = tuple[int, Item, list[float]]
 
 
 class Changes:

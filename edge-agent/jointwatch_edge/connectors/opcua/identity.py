@@ -30,14 +30,14 @@ class Identity(NamedTuple):
     key: rsa.RSAPrivateKey
 
     @classmethod
-    def load(cls, path: Path, key_path: Path) -> "Identity":
+    def load(cls, path: Path, key_path: Path) -> Identity:
         """Each file may be PEM or DER."""
         certificate, key = path.read_bytes(), key_path.read_bytes()
         load = x509.load_pem_x509_certificate if b"-----BEGIN" in certificate else x509.load_der_x509_certificate
         load_key = serialization.load_pem_private_key if b"-----BEGIN" in key else serialization.load_der_private_key
         try:
             loaded, loaded_key = load(certificate), load_key(key, None)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise InputError(f"{path} and {key_path} are no certificate and key without a password") from None
         if not isinstance(loaded_key, rsa.RSAPrivateKey) or loaded_key.public_key() != loaded.public_key():
             raise InputError(f"{key_path} is not the RSA key of {path}")

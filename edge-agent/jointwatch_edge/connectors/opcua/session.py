@@ -21,7 +21,7 @@ from jointwatch_edge.reasons import SourceError
 
 _Mode = ua.MessageSecurityMode
 _MODES = {"none": _Mode.None_, "sign": _Mode.Sign, "encrypt": _Mode.SignAndEncrypt}
-_POLICIES = {  # weakest first
+_POLICIES: dict[str | None, Any] = {  # weakest first
     policy.URI: policy
     for policy in (
         security_policies.SecurityPolicyNone,
@@ -111,7 +111,8 @@ async def _secure(client: Connection, endpoint: ua.EndpointDescription, options:
         if pinned:
             raise SourceError("the server's certificate is pinned, but it now offers no security: see `security`")
         return
-    theirs = uacrypto.x509_from_der(_first_of_chain(endpoint.ServerCertificate))
+    if not (theirs := uacrypto.x509_from_der(_first_of_chain(endpoint.ServerCertificate or b""))):
+        raise SourceError("the server offers security but sent no certificate: give it one")
     client.server_fingerprint = fingerprint(theirs.public_bytes(Encoding.DER))
     if pinned and pinned != client.server_fingerprint:
         raise SourceError(
@@ -125,7 +126,7 @@ async def _secure(client: Connection, endpoint: ua.EndpointDescription, options:
     else:
         ours = await asyncio.to_thread(own_identity, pin.parent)
     client.identity, client.application_uri = ours, ours.application_uri
-    policy: Any = _POLICIES[endpoint.SecurityPolicyUri]
+    policy = _POLICIES[endpoint.SecurityPolicyUri]
     client.security_policy = policy(theirs, ours.certificate, ours.key, endpoint.SecurityMode)
     client.uaclient.set_security(client.security_policy)
 

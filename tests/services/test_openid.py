@@ -8,7 +8,9 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from jointwatch_services.access import openid
 from tests.services.support import ok
 
-mock = pytest.importorskip("oidc_provider_mock", reason="needs a provider: pip install oidc-provider-mock")
+mock = pytest.importorskip(
+    "oidc_provider_mock", reason="needs a provider: pip install oidc-provider-mock 'authlib>=1.7,<1.10'"
+)
 
 
 @pytest.fixture(scope="module")

@@ -82,14 +82,16 @@ class OpcUaServer(Server):
                 unit = ua.EUInformation(
                     UnitId=int.from_bytes(code.encode()), DisplayName=ua.LocalizedText(_SYMBOLS[code])
                 )
-                await variable.add_property(ua.NodeId(0, self._own), "0:EngineeringUnits", unit)
+                await variable.add_property_with_id(ua.NodeId(0, self._own), ua.QualifiedName("EngineeringUnits"), unit)
                 variables.append((variable.nodeid, at.start + joint))
         return variables
 
     async def _variable(self, path: str, namespace: int, first: float | list[float]) -> Node:
         above, _, name = path.rpartition("/")
         parent = await self._object(above)
-        variable = await parent.add_variable(ua.NodeId(path, self._own), ua.QualifiedName(name, namespace), first)
+        variable = await parent.add_variable_with_id(
+            ua.NodeId(path, self._own), ua.QualifiedName(name, namespace), first
+        )
         waiting = ua.StatusCode(ua.StatusCodes.BadWaitingForInitialData)
         await self._server.write_attribute_value(variable.nodeid, ua.DataValue(StatusCode=waiting))
         return variable
@@ -99,7 +101,9 @@ class OpcUaServer(Server):
             above, _, name = path.rpartition("/")
             namespace = self._robotics if name in ("MotionDevices", "Axes", "PowerTrains") else self._own
             browse_name = ua.QualifiedName(name, self._devices if name in ("DeviceSet", "ParameterSet") else namespace)
-            self._objects[path] = await (await self._object(above)).add_object(ua.NodeId(path, self._own), browse_name)
+            self._objects[path] = await (await self._object(above)).add_object_with_id(
+                ua.NodeId(path, self._own), browse_name
+            )
         return self._objects[path]
 
     async def _write(self, variables: list[tuple[ua.NodeId, slice | int]], waiting: asyncio.Queue[Table]) -> None:

@@ -66,8 +66,8 @@ class Place:
 
 def with_uri(node: ua.NodeId, namespaces: Sequence[str]) -> str:
     """A name that still holds when the server numbers its namespaces differently."""
-    bare = ua.NodeId(node.Identifier, 0).to_string()
-    return f"nsu={namespaces[node.NamespaceIndex].replace(';', '%3B')};{bare}" if node.NamespaceIndex else bare
+    uri = namespaces[node.NamespaceIndex] if node.NamespaceIndex else None
+    return ua.ExpandedNodeId(node.Identifier, NamespaceUri=uri).to_string()
 
 
 async def crawl(client: Client, root: ua.NodeId, depth: int, *, variables: bool) -> Place:

@@ -74,8 +74,8 @@ class OpcUa(Connector[OpcUaOptions]):
     async def _wanted(self, client: Client, namespaces: Sequence[str]) -> list[Item]:
         for name, source in self._signals.items():
             # An index is tied to the URI that it first stood for, since a restart may hand it to another namespace.
-            if 0 < (node := ua.NodeId.from_string(source)).NamespaceIndex < len(namespaces):
-                self._signals[name] = browsing.with_uri(node, namespaces)
+            if 0 < (given := ua.ExpandedNodeId.from_string(source)).NamespaceIndex < len(namespaces):
+                self._signals[name] = browsing.with_uri(given, namespaces)
         sources = dict(self._signals)
         if self.options.robotics and browsing.ROBOTICS in namespaces:
             for channel, node in (await browsing.robotics_nodes(client, self.options.device)).items():

@@ -33,7 +33,7 @@ class OpcUaOptions(MappedOptions, SignIn):
     def _are_nodes(cls, signals: dict[str, str]) -> dict[str, str]:
         for source in signals.values():
             try:
-                ua.NodeId.from_string(source)
+                ua.ExpandedNodeId.from_string(source)
             except UaError:
                 raise ValueError(f"{source!r} is no node: write it like nsu=urn:maker:robot;s=Current") from None
         return signals

@@ -111,7 +111,7 @@ async def _secure(client: Connection, endpoint: ua.EndpointDescription, options:
         if pinned:
             raise SourceError("the server's certificate is pinned, but it now offers no security: see `security`")
         return
-    if not (theirs := uacrypto.x509_from_der(_first_of_chain(endpoint.ServerCertificate or b""))):
+    if not (theirs := uacrypto.x509_from_der(endpoint.ServerCertificate)):
         raise SourceError("the server offers security but sent no certificate: give it one")
     client.server_fingerprint = fingerprint(theirs.public_bytes(Encoding.DER))
     if pinned and pinned != client.server_fingerprint:
@@ -129,10 +129,6 @@ async def _secure(client: Connection, endpoint: ua.EndpointDescription, options:
     policy = _POLICIES[endpoint.SecurityPolicyUri]
     client.security_policy = policy(theirs, ours.certificate, ours.key, endpoint.SecurityMode)
     client.uaclient.set_security(client.security_policy)
-
-
-def _first_of_chain(der: bytes) -> bytes:
-    return der[: 4 + int.from_bytes(der[2:4])]
 
 
 async def _sign_in(client: Connection, options: OpcUaOptions) -> None:

@@ -153,8 +153,9 @@ def _nodes(items: Sequence[Item]) -> list[ua.NodeId]:
 
 
 def _resolve(source: str, namespaces: Sequence[str]) -> ua.NodeId | None:
-    node = ua.NodeId.from_string(source)
-    if not (uri := getattr(node, "NamespaceUri", None)):
-        return node
-    index = next((index for index, known in enumerate(namespaces) if known in (uri, unquote(uri))), None)
+    node = ua.ExpandedNodeId.from_string(source)
+    if not (uri := node.NamespaceUri):
+        return ua.NodeId(node.Identifier, node.NamespaceIndex)
+    # Parsing unquotes the URI, also where someone copied a namespace's own % signs as they are.
+    index = next((index for index, known in enumerate(namespaces) if uri in (known, unquote(known))), None)
     return None if index is None else ua.NodeId(node.Identifier, index)

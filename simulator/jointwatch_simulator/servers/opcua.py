@@ -82,7 +82,9 @@ class OpcUaServer(Server):
                 unit = ua.EUInformation(
                     UnitId=int.from_bytes(code.encode()), DisplayName=ua.LocalizedText(_SYMBOLS[code])
                 )
-                await variable.add_property_with_id(ua.NodeId(0, self._own), ua.QualifiedName("EngineeringUnits"), unit)
+                await variable.add_property_with_id(
+                    ua.NodeId(0, self._own), ua.QualifiedName("EngineeringUnits"), ua.Variant.from_python(unit)
+                )
                 variables.append((variable.nodeid, at.start + joint))
         return variables
 
@@ -90,7 +92,7 @@ class OpcUaServer(Server):
         above, _, name = path.rpartition("/")
         parent = await self._object(above)
         variable = await parent.add_variable_with_id(
-            ua.NodeId(path, self._own), ua.QualifiedName(name, namespace), first
+            ua.NodeId(path, self._own), ua.QualifiedName(name, namespace), ua.Variant.from_python(first)
         )
         waiting = ua.StatusCode(ua.StatusCodes.BadWaitingForInitialData)
         await self._server.write_attribute_value(variable.nodeid, ua.DataValue(StatusCode=waiting))

@@ -4,7 +4,6 @@ The calling thread joins that namespace while the cluster lasts, so whatever it 
 no kube-proxy: a Service's name resolves straight to its ready pods, which is why the chart maps no port to another.
 """
 
-import ctypes
 import json
 import os
 import signal
@@ -23,7 +22,6 @@ from tests.support import eventually, program
 NODE = "10.96.0.1"
 """Where pods find the API server, the name server and whatever a test serves."""
 
-_CLONE_NEWNET = 0x40000000
 # In namespaces of their own, so that every mount, image and pod ends with this script. The kubelet would change
 # some of the machine's kernel settings: it is shown files that already hold what it wants.
 _NODE_SCRIPT = """
@@ -76,12 +74,15 @@ def cluster():
             *(program("dnsmasq", "run .ci/install-servers"), "--no-daemon", "--conf-file=", "--no-resolv"),
             *("--no-hosts", f"--addn-hosts={folder}/hosts", "--local=/#/"),
         )
+        # Until it has read the file once, the signal to read it again would end it.
+        eventually(lambda: f"read {folder}/hosts" in (folder / "names.log").read_text())
         publisher = threading.Thread(target=_publish_services, args=(kubernetes, names, stop))
         publisher.start()
         stack.callback(publisher.join)
         stack.callback(stop.set)
         eventually(lambda: node.poll() is not None or _is_ready(kubernetes), timeout=600, every=0.5)
         assert node.poll() is None, (folder / "node.log").read_text()[-4000:]
+        assert names.poll() is None, (folder / "names.log").read_text()
         yield kubernetes
 
 
@@ -123,9 +124,8 @@ def pod_logs(kubernetes, lines=40):
 
 @contextmanager
 def _own_network():
-    libc = ctypes.CDLL(None, use_errno=True)
     with Path("/proc/thread-self/ns/net").open() as before:
-        assert libc.unshare(_CLONE_NEWNET) == 0, f"no network namespace: {os.strerror(ctypes.get_errno())}"
+        os.unshare(os.CLONE_NEWNET)
         try:
             commands = f"link set lo up\nlink add pods type bridge\naddr add {NODE}/16 dev pods\nlink set pods up\n"
             subprocess.run(["ip", "-batch", "-"], input=commands, text=True, check=True)
@@ -133,7 +133,7 @@ def _own_network():
             subprocess.run(["ip", "link", "set", "pods", "address", "02:00:00:00:00:01"], check=True)
             yield
         finally:
-            assert libc.setns(before.fileno(), _CLONE_NEWNET) == 0
+            os.setns(before, os.CLONE_NEWNET)
 
 
 def _configure(folder):

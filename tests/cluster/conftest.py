@@ -10,20 +10,23 @@ from tests.web.conftest import browser, visit  # noqa: F401  (fixtures)
 
 
 @pytest.fixture(scope="session")
-def plant():
+def plant(request):
     """Leaves the pods' logs and the cluster's events in test-results/cluster.log.
 
-    The training image is built meanwhile, with idle CPU. `plant.training_image.result()` waits until the node has it.
+    If a test needs the training image, it is built meanwhile, with idle CPU. `plant.training_image.result()` waits
+    until the node has it.
     """
     if os.geteuid() != 0:
         pytest.skip("needs root, to build images and run pods")
     built = images.build_images()
     with ThreadPoolExecutor(1, initializer=os.nice, initargs=(19,)) as idle:
-        training = idle.submit(images.build_training_image)  # its thread starts here, and keeps the machine's network
+        wanted = any(test.get_closest_marker("training") for test in request.session.items)
+        training = wanted and idle.submit(images.build_training_image)  # its thread keeps the machine's network
         with node.cluster() as kubernetes:
             node.add_images(kubernetes, built)
             installation = Installation(kubernetes)
-            installation.training_image = idle.submit(lambda: node.add_images(kubernetes, training.result()))
+            if training:
+                installation.training_image = idle.submit(lambda: node.add_images(kubernetes, training.result()))
             try:
                 installation.install()
                 yield installation

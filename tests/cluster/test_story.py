@@ -129,9 +129,12 @@ def test_a_worker_with_no_torch_names_the_value_to_set(untrained):
     assert "worker.training=true" in untrained["error"]
 
 
-@pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.parametrize(
+    "name",
+    ["optics-trajectories", *(pytest.param(name, marks=pytest.mark.training) for name in (BUILT, "transformer-sd"))],
+)
 def test_it_is_made_in_the_editor_trained_applied_and_raises_its_alarm(plant, histories, visit, name, request):
-    if name != "optics-trajectories":  # which has no network
+    if request.node.get_closest_marker("training"):
         request.getfixturevalue("trainer")
     page = visit(plant, "/", viewport=WIDE, ignore_https_errors=True)
     start_from(page, "Blank" if name == BUILT else name, name)

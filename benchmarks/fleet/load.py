@@ -33,6 +33,7 @@ EDGES = 50
 """Each has a recording of its own, which all its robots send, and a moment of its own within each second."""
 
 _SETTLING_S = 15
+_BATCH_S = 10
 
 
 def _signals(robot: Robot, seconds: float) -> Table:
@@ -61,14 +62,14 @@ class Edge:
     """When, from its first sample, each of its robots is hit."""
     token: str = ""
 
-    def batch(self, start_ns: int, second: int) -> bytes:
+    def envelopes(self, start_ns: int, second: int) -> list[uplink.Envelope]:
         """One encoding serves all the robots, whose names are equally long, so that sending costs little CPU."""
         times = start_ns + round(self.phase_s * SECOND) + second * SECOND + np.arange(RATE_HZ) * (SECOND // RATE_HZ)
         table = Table(times, CHANNELS, self.values[second * RATE_HZ : (second + 1) * RATE_HZ])
         first = codec.encode(Frame(self.robots[0], MAIN_STREAM, start_ns, second, table))
         bodies = [(robot, first[5:].replace(self.robots[0].encode(), robot.encode(), 1)) for robot in self.robots]
         sealed = [(robot, first[:1] + zlib.crc32(body).to_bytes(4, "little") + body) for robot, body in bodies]
-        return uplink.encode_batch([uplink.Envelope(FRAMES, robot, frame) for robot, frame in sealed])
+        return [uplink.Envelope(FRAMES, robot, frame) for robot, frame in sealed]
 
 
 def prepare(robots: int, seconds: int) -> list[Edge]:
@@ -85,17 +86,24 @@ def prepare(robots: int, seconds: int) -> list[Edge]:
 
 
 def send(url: str, edges: list[Edge], seconds: int, start_ns: int, stop: threading.Event) -> float:
-    """Each edge sends a second once it has passed, until that is acknowledged. Gives the longest that it took."""
+    """Each edge sends a second once it has passed, until that is acknowledged. Gives the longest that it took.
+
+    Like the agent, one that has fallen behind sends several seconds in a batch.
+    """
 
     def run(edge: Edge) -> float:
         headers, late_s = {"Authorization": f"Bearer {edge.token}"}, 0.0
         # The plainest client, since real edges are not on the server's machine.
         with closing(HTTPConnection(urlsplit(url).netloc, timeout=60)) as connection:
-            for second in range(seconds):
-                batch, due_s = edge.batch(start_ns, second), start_ns / SECOND + edge.phase_s + second + 1
+            second = 0
+            while second < seconds:
+                due_s = start_ns / SECOND + edge.phase_s + second + 1
+                ready = min(1 + max(0, int(time.time() - due_s)), _BATCH_S, seconds - second)
+                envelopes = [one for at in range(second, second + ready) for one in edge.envelopes(start_ns, at)]
+                batch, second = uplink.encode_batch(envelopes), second + ready
                 while not stop.wait(max(0.0, due_s - time.time())):
                     connection.request("POST", uplink.INGEST, batch, headers)
-                    if json.load(connection.getresponse()).get("accepted") == len(edge.robots):
+                    if json.load(connection.getresponse()).get("accepted") == len(envelopes):
                         break
                     stop.wait(1)
                 late_s = max(late_s, time.time() - due_s)
